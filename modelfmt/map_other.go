@@ -1,0 +1,12 @@
+//go:build !unix
+
+package modelfmt
+
+import (
+	"io"
+	"os"
+)
+
+func mapFile(f *os.File, _ int) ([]byte, error) { return io.ReadAll(f) }
+
+func unmap([]byte) error { return nil }
