@@ -1,0 +1,7 @@
+//go:build !edge
+
+package main
+
+const edition = ""
+
+var leftOut []string

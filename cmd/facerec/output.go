@@ -1,0 +1,182 @@
+package main
+
+import (
+	"bufio"
+	"encoding/json"
+	"fmt"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/urfave/cli/v2"
+
+	"facerec/infer"
+	"facerec/internal/hint"
+)
+
+func jsonFlag() cli.Flag {
+	return &cli.BoolFlag{Name: "json", Usage: "print JSON, one object a line", DisableDefaultText: true}
+}
+
+// unprintable reports whether a character could break a line or a column, or steer a terminal.
+func unprintable(r rune) bool {
+	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' ||
+		r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069' // these reverse the text that follows
+}
+
+// printable spells out tabs, newlines, escape codes and invalid bytes in users' text, as \t, \n and \x1b.
+func printable(text string) string {
+	return replaceUnprintable(text, func(character string) string {
+		quoted := strconv.QuoteToASCII(character)
+		return quoted[1 : len(quoted)-1]
+	})
+}
+
+func replaceUnprintable(text string, spell func(character string) string) string {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) {
+		return text
+	}
+	var safe strings.Builder
+	for text != "" {
+		r, size := utf8.DecodeRuneInString(text)
+		if unprintable(r) || r == utf8.RuneError && size == 1 {
+			safe.WriteString(spell(text[:size]))
+		} else {
+			safe.WriteString(text[:size])
+		}
+		text = text[size:]
+	}
+	return safe.String()
+}
+
+// jsonLine encodes a value on one line that is safe for a terminal, with its newline.
+func jsonLine(value any) (string, error) {
+	data, err := json.Marshal(value)
+	return replaceUnprintable(string(data), func(character string) string {
+		return fmt.Sprintf(`\u%04x`, []rune(character)[0])
+	}) + "\n", err
+}
+
+func printJSON(value any) error {
+	line, err := jsonLine(value)
+	if err == nil {
+		_, err = os.Stdout.WriteString(line)
+	}
+	return err
+}
+
+// notef prints a line on stderr.
+func notef(format string, args ...any) {
+	clearProgress()
+	fmt.Fprintln(os.Stderr, printable(fmt.Sprintf(format, args...)))
+}
+
+// warn prints an error and its hint on stderr.
+func warn(err error) {
+	notef("facerec: %v", err)
+	if advice := hint.Of(err); advice != "" {
+		notef("hint: %s", advice)
+	}
+}
+
+// score is printed with four decimals.
+type score float32
+
+func (s score) append(text []byte) []byte {
+	units := int64(math.Round(float64(s) * 1e4))
+	if units < 0 {
+		text, units = append(text, '-'), -units
+	}
+	text = append(strconv.AppendInt(text, units/1e4, 10), '.')
+	return append(text, byte('0'+units/1000%10), byte('0'+units/100%10), byte('0'+units/10%10), byte('0'+units%10))
+}
+
+func (s score) MarshalJSON() ([]byte, error) { return s.append(nil), nil }
+
+// answer is what is said of one face, or of a whole picture or row.
+type answer struct {
+	Label string `json:"label"`
+	Score score  `json:"score"`
+	// Box is x, y, width and height.
+	Box       []int     `json:"box,omitempty"`
+	Embedding []float32 `json:"embedding,omitempty"`
+}
+
+// result is what is said of one input. Faces is nil where the model has no detector.
+type result struct {
+	Source string `json:"source"`
+	answer
+	Faces []answer `json:"faces,omitzero"`
+	Error string   `json:"error,omitempty"`
+	err   error
+}
+
+func failure(source string, err error) result {
+	return result{Source: source, answer: answer{Label: infer.Failed}, Error: err.Error(), err: err}
+}
+
+// printer writes results to stdout, and the reasons for failed ones to stderr.
+type printer struct {
+	out    *bufio.Writer
+	json   bool
+	failed bool
+}
+
+func newPrinter(c *cli.Context) *printer {
+	return &printer{out: bufio.NewWriterSize(os.Stdout, 64<<10), json: c.Bool("json")}
+}
+
+func (p *printer) print(r result) error { return p.printAll([]result{r}) }
+
+func (p *printer) printAll(results []result) error {
+	for _, r := range results {
+		if err := p.write(r); err != nil {
+			return err
+		}
+	}
+	return p.out.Flush()
+}
+
+func (p *printer) write(r result) error {
+	if r.err != nil {
+		p.failed = true
+		if err := p.out.Flush(); err != nil {
+			return err
+		}
+		warn(fmt.Errorf("%s: %w", r.Source, r.err))
+	}
+	if p.json {
+		line, err := jsonLine(r)
+		if err == nil {
+			_, err = p.out.WriteString(line)
+		}
+		return err
+	}
+	answers := r.Faces
+	if len(answers) == 0 {
+		answers = []answer{r.answer}
+	}
+	text := p.out.AvailableBuffer()
+	for _, a := range answers {
+		text = append(append(text, printable(r.Source)...), '\t')
+		text = a.Score.append(append(append(text, printable(a.Label)...), '\t'))
+		separator := byte('\t')
+		for _, v := range a.Embedding {
+			text, separator = strconv.AppendFloat(append(text, separator), float64(v), 'g', -1, 32), ' '
+		}
+		text = append(text, '\n')
+	}
+	_, err := p.out.Write(text)
+	return err
+}
+
+// status is exitFailed if any result was a failure.
+func (p *printer) status() error {
+	if p.failed {
+		return exitFailed
+	}
+	return nil
+}
