@@ -123,7 +123,9 @@ const (
 )
 
 // IsReserved reports whether a label, in lower case, is one of the reserved ones.
-func IsReserved(label string) bool { return slices.Contains([]string{Unknown, NoFace, Spoof, Failed}, label) }
+func IsReserved(label string) bool {
+	return slices.Contains([]string{Unknown, NoFace, Spoof, Failed}, label)
+}
 
 // CanClassify returns an error that says why, if the model has no classes.
 func (m *Model) CanClassify() error {

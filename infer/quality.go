@@ -15,7 +15,9 @@ type Quality struct {
 }
 
 // Quality measures a face from Find.
-func (s *Session) Quality(_ *preprocess.Frame, face Face) Quality { return Quality{Size: face.Box.Dx()} }
+func (s *Session) Quality(_ *preprocess.Frame, face Face) Quality {
+	return Quality{Size: face.Box.Dx()}
+}
 
 // Err says why the face is too poor to enrol, or is nil.
 func (q Quality) Err() error { return nil }

@@ -23,7 +23,9 @@ func (w *Workspace) floats(n int) []float32 {
 	return w.slots[w.used-1][:n]
 }
 
-func (w *Workspace) batch(shape Shape, n int) Batch { return Batch{shape, n, w.floats(n * shape.Len())} }
+func (w *Workspace) batch(shape Shape, n int) Batch {
+	return Batch{shape, n, w.floats(n * shape.Len())}
+}
 
 // stateOf returns the value of type T that this workspace keeps for owner, which is zero at first.
 func stateOf[T any](w *Workspace, owner any) *T {

@@ -39,7 +39,9 @@ func runClassify(c *cli.Context) error {
 		return err
 	}
 	closedSet := c.Bool("closed-set")
-	answerFor := func(p infer.Prediction) answer { return answer{Label: model.Label(p, closedSet), Score: score(p.Score)} }
+	answerFor := func(p infer.Prediction) answer {
+		return answer{Label: model.Label(p, closedSet), Score: score(p.Score)}
+	}
 	if model.Spec.Input.Kind == modelfmt.Table {
 		return reportRows(c, model, func() func([]float32, []result) error {
 			session := model.NewSession()
