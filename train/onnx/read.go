@@ -1,0 +1,244 @@
+// Package onnx compiles an image network in the ONNX format into a stage that package network runs.
+//
+// The compiler folds constants, batch normalisation and input scaling, and fuses activations and
+// residual additions. docs/networks.md lists the operators that it accepts and the layers that it writes.
+package onnx
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"io/fs"
+	"iter"
+	"math"
+	"os"
+	"path/filepath"
+
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"facerec/internal/hint"
+)
+
+const (
+	// MaxBytes is the size of the largest network, weights included. An ArcFace ResNet-100 has 250 MB.
+	MaxBytes = 1 << 30
+	// maxItems bounds the nodes, names and attributes of a graph, each of which takes two bytes to state.
+	maxItems = 1 << 19
+
+	exportAgain = "check that the file is a whole ONNX network; download or export it again"
+)
+
+// Graph is a parsed ONNX network.
+type Graph struct {
+	// Hash is the SHA-256 of the file, followed by any weights that it keeps in other files.
+	Hash [sha256.Size]byte
+
+	size    int // in bytes
+	opset   int
+	nodes   []*node
+	weights map[string]*encoded
+	inputs  []port
+	outputs []port
+}
+
+// port is a graph's input or output. An axis of free length is 0.
+type port struct {
+	name  string
+	shape []int
+}
+
+type node struct {
+	op, name        string
+	inputs, outputs []string
+	attributes      map[string]*attribute
+}
+
+type attribute struct {
+	ints   []int
+	floats []float32
+	text   string
+	tensor *encoded
+}
+
+// refusal unwinds the reader or the compiler to its entry point, which returns it as an error.
+type refusal struct{ error }
+
+func refuse(advice, format string, args ...any) {
+	panic(refusal{hint.Errorf(advice, format, args...)})
+}
+
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case refusal:
+		*err = r.error
+	default:
+		panic(r)
+	}
+}
+
+// ReadFile parses a network, with any weights that it keeps in files beside it.
+func ReadFile(path string) (*Graph, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, hint.Errorf("give the path of an .onnx file", "%w", err)
+	}
+	defer file.Close()
+	data, err := readBounded(file, MaxBytes)
+	if err != nil {
+		return nil, hint.Errorf("give the path of an .onnx file of at most 1 GiB", "%s: %w", path, err)
+	}
+	graph, err := Read(data, os.DirFS(filepath.Dir(path)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return graph, nil
+}
+
+func readBounded(file fs.File, limit int) ([]byte, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	if info.Size() <= int64(limit) {
+		data.Grow(int(info.Size()) + bytes.MinRead)
+		_, err = data.ReadFrom(io.LimitReader(file, int64(limit)+1))
+	}
+	if max(info.Size(), int64(data.Len())) > int64(limit) {
+		return nil, fmt.Errorf("the network is larger than %d bytes", MaxBytes)
+	}
+	return data.Bytes(), err
+}
+
+// Read parses a network, and keeps data. Weights in other files are looked up in beside, which may be nil.
+func Read(data []byte, beside fs.FS) (_ *Graph, err error) {
+	defer catch(&err)
+	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
+		refuse("fetch the real file with `git lfs pull`, or download its raw form", "this is a Git LFS pointer, not the network itself")
+	}
+	r := reader{Graph: &Graph{weights: map[string]*encoded{}}}
+	for f := range r.items(data) {
+		switch f.number {
+		case 7:
+			r.graph(f.bytes)
+		case 8:
+			if isStandard(string(find(f.bytes, 1).bytes)) {
+				r.opset = find(f.bytes, 2).int()
+			}
+		}
+	}
+	if len(r.nodes) == 0 || len(r.outputs) == 0 || r.opset == 0 {
+		refuse(exportAgain, "not an ONNX network: it has no graph or no operator set")
+	}
+	digest := sha256.New()
+	digest.Write(data)
+	r.size = len(data)
+	r.attach(beside, digest)
+	digest.Sum(r.Hash[:0])
+	return r.Graph, nil
+}
+
+func isStandard(domain string) bool { return domain == "" || domain == "ai.onnx" }
+
+// reader follows onnx.proto, whose field numbers are the cases below.
+type reader struct {
+	*Graph
+	count    int
+	external []*encoded
+}
+
+func (r *reader) graph(message []byte) {
+	for f := range r.items(message) {
+		switch f.number {
+		case 1:
+			r.nodes = append(r.nodes, r.node(f.bytes))
+		case 5:
+			r.weights[string(find(f.bytes, 8).bytes)] = r.tensor(f.bytes)
+		case 11:
+			r.inputs = append(r.inputs, r.port(f.bytes))
+		case 12:
+			r.outputs = append(r.outputs, r.port(f.bytes))
+		}
+	}
+}
+
+func (r *reader) port(message []byte) port {
+	p := port{name: string(find(message, 1).bytes)}
+	tensorType := find(find(message, 2).bytes, 1).bytes
+	for axis := range r.items(find(tensorType, 2).bytes) {
+		p.shape = append(p.shape, max(0, find(axis.bytes, 1).int()))
+	}
+	return p
+}
+
+func (r *reader) node(message []byte) *node {
+	n := &node{attributes: map[string]*attribute{}}
+	var domain string
+	for f := range r.items(message) {
+		switch f.number {
+		case 1:
+			n.inputs = append(n.inputs, string(f.bytes))
+		case 2:
+			n.outputs = append(n.outputs, string(f.bytes))
+		case 3:
+			n.name = string(f.bytes)
+		case 4:
+			n.op = string(f.bytes)
+		case 5:
+			n.attributes[string(find(f.bytes, 1).bytes)] = r.attribute(f.bytes)
+		case 7:
+			domain = string(f.bytes)
+		}
+	}
+	if !isStandard(domain) {
+		n.op = domain + "." + n.op
+	}
+	return n
+}
+
+func (r *reader) attribute(message []byte) *attribute {
+	a := &attribute{}
+	for f := range r.items(message) {
+		switch f.number {
+		case 2, 7:
+			for bits := range f.scalars(protowire.Fixed32Type) {
+				r.spend()
+				a.floats = append(a.floats, math.Float32frombits(uint32(bits)))
+			}
+		case 3, 8:
+			a.ints = r.appendInts(a.ints, f)
+		case 4:
+			a.text = string(f.bytes)
+		case 5:
+			a.tensor = r.tensor(f.bytes)
+		}
+	}
+	return a
+}
+
+func (r *reader) appendInts(list []int, f field) []int {
+	for bits := range f.scalars(protowire.VarintType) {
+		r.spend()
+		list = append(list, field{bits: bits}.int())
+	}
+	return list
+}
+
+func (r *reader) spend() {
+	if r.count++; r.count > maxItems {
+		refuse("use a smaller network", "the graph has more than %d nodes, names and settings", maxItems)
+	}
+}
+
+// items is fields for messages whose every field may be kept.
+func (r *reader) items(message []byte) iter.Seq[field] {
+	return func(yield func(field) bool) {
+		for f := range fields(message) {
+			if r.spend(); !yield(f) {
+				return
+			}
+		}
+	}
+}
