@@ -2,110 +2,174 @@ package preprocess
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"image"
-	_ "image/gif"
-	_ "image/jpeg"
-	_ "image/png"
+	"image/gif"
+	"image/png"
 	"io"
-	"io/fs"
-	"iter"
 	"os"
-	"path/filepath"
+
+	"golang.org/x/image/tiff"
+	"golang.org/x/image/webp"
+
+	"facerec/internal/hint"
 )
 
-// Limits on one picture.
-const (
-	MaxSide   = 65535
-	MaxPixels = 120_000_000
-)
+// Decode reads one picture, telling its format by content, and ignores whatever follows it.
+// The frame may share memory with data.
+func Decode(data []byte) (frame *Frame, err error) {
+	f := sniff(data)
+	defer func() {
+		if fault := recover(); fault != nil { // A fault in a decoder must not stop a door.
+			frame, err = nil, f.unreadable(fmt.Errorf("the decoder failed: %v", fault))
+		}
+	}()
+	switch f {
+	case jpegFile:
+		frame, err = decodeJPEG(data)
+	case pnmFile:
+		frame, err = decodePNM(data)
+	case bmpFile:
+		frame, err = decodeBMP(data)
+	case pngFile:
+		frame, err = decodePNG(data)
+	case gifFile:
+		frame, err = decodeWith(f, gif.DecodeConfig, gif.Decode, data)
+	case tiffFile:
+		frame, err = decodeTIFF(data)
+	case webpFile:
+		frame, err = decodeWebP(data)
+	default:
+		if len(data) == 0 {
+			return nil, errEmpty()
+		}
+		return nil, f.refusal()
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		err = errCutShort
+	}
+	if err != nil {
+		return nil, f.unreadable(err)
+	}
+	return frame, nil
+}
 
-func checkSize(name string, w, h int) error {
-	if w <= 0 || h <= 0 || w > MaxSide || h > MaxSide || int64(w)*int64(h) > MaxPixels {
-		return fmt.Errorf("%s picture of %dx%d", name, w, h)
+func errEmpty() error { return hint.Errorf("copy it again", "the file is empty") }
+
+// DecodeFile reads the first picture in a file.
+func DecodeFile(path string) (*Frame, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, withoutPath(err)
+	}
+	defer file.Close()
+	s := newFileStream(file)
+	defer s.recycle()
+	picture, err := s.Next()
+	if errors.Is(err, io.EOF) {
+		return nil, s.errNoPicture()
+	} else if err != nil {
+		return nil, withoutPath(err)
+	}
+	return picture.Decode()
+}
+
+// withoutPath leaves naming the file to the caller, as every other error of this package does.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+		return hint.Errorf("check the path and its permissions", "%w", pathErr.Err)
+	}
+	return err
+}
+
+// checkClaim refuses a size that is past the limits, or more than the file could hold, before it is allocated.
+func checkClaim(f format, config func(io.Reader) (image.Config, error), data []byte, fits func(pixels int64) bool) error {
+	c, err := config(bytes.NewReader(data))
+	if err != nil {
+		return err
+	}
+	if err := checkSize(f, c.Width, c.Height); err != nil {
+		return err
+	}
+	if !fits(int64(c.Width) * int64(c.Height)) {
+		return errClaim(c.Width, c.Height, data)
 	}
 	return nil
 }
 
-// Decode reads one picture, telling its format by content.
-func Decode(data []byte) (*Frame, error) {
-	var w, h, top int
-	if n, _ := fmt.Sscanf(string(bytes.Join(bytes.Fields(data[:min(len(data), 20)]), []byte(" "))), "P5 %d %d %d", &w, &h, &top); n == 3 && len(data) > w*h {
-		return greyFrame(data[len(data)-w*h:], w, w, h), nil
+func errClaim(w, h int, data []byte) error {
+	return fmt.Errorf("it claims %dx%d pixels in only %d bytes", w, h, len(data))
+}
+
+// plausible bounds the formats in which a few bytes can stand for any area. Only a large, blank picture fails.
+func plausible(pixels int64, data []byte) bool {
+	const anyFile, pixelsPerByte = 13_000_000, 2048
+	return pixels <= max(anyFile, int64(len(data))*pixelsPerByte)
+}
+
+func decodeWith(f format, config func(io.Reader) (image.Config, error), decode func(io.Reader) (image.Image, error), data []byte) (*Frame, error) {
+	if err := checkClaim(f, config, data, func(pixels int64) bool { return plausible(pixels, data) }); err != nil {
+		return nil, err
 	}
-	img, _, err := image.Decode(bytes.NewReader(data))
+	img, err := decode(bytes.NewReader(data))
 	if err != nil {
 		return nil, err
 	}
 	return FromImage(img), nil
 }
 
-// DecodeFile reads the picture in a file.
-func DecodeFile(path string) (*Frame, error) {
-	data, err := os.ReadFile(path)
+func turned(img image.Image, turn orientation) *Frame {
+	f := FromImage(img)
+	f.turn = turn
+	return f
+}
+
+func decodePNG(data []byte) (*Frame, error) {
+	o, err := (&window{data: data}).outline(pngFile)
 	if err != nil {
 		return nil, err
 	}
-	return Decode(data)
-}
-
-// StreamOptions describe a stream of raw YUV420 frames. The zero value reads every other kind.
-type StreamOptions struct{ Width, Height, Stride int }
-
-// Stream splits bytes into pictures.
-type Stream struct{ r io.Reader }
-
-// Encoded is one picture of a stream.
-type Encoded struct {
-	data []byte
-	err  error
-}
-
-// NewStream reads pictures from r.
-func NewStream(r io.Reader, opts StreamOptions) *Stream { return &Stream{r} }
-
-// Next returns the next picture, or io.EOF.
-func (s *Stream) Next() (Encoded, error) {
-	data, err := io.ReadAll(s.r)
-	if err == nil && len(data) == 0 {
-		err = io.EOF
+	data = data[:o.end]
+	if err := checkClaim(pngFile, png.DecodeConfig, data, func(pixels int64) bool {
+		const bestDeflate = 1032
+		depth, samples := data[24], [7]int64{1, 0, 3, 1, 2, 0, 4}[data[25]] // DecodeConfig has checked both.
+		return pixels*samples*int64(depth)/8 <= int64(len(data))*bestDeflate && plausible(pixels, data)
+	}); err != nil {
+		return nil, err
 	}
-	return Encoded{data: data}, err
+	img, err := png.Decode(bytes.NewReader(data))
+	if err != nil {
+		return nil, err
+	}
+	return turned(img, o.turn), nil
 }
 
-// FrameRate is the rate that the stream states, or zero.
-func (s *Stream) FrameRate() float64 { return 0 }
-
-// Decode decodes the picture.
-func (e Encoded) Decode() (*Frame, error) {
-	if e.err != nil {
-		return nil, e.err
+func decodeTIFF(data []byte) (*Frame, error) {
+	const dngVersionTag = 0xc612
+	if count, _ := firstDirectory(data).field(dngVersionTag); count > 0 {
+		return nil, format("DNG").refusal() // Its first picture is only a thumbnail.
 	}
-	return Decode(e.data)
+	f, err := decodeWith(tiffFile, tiff.DecodeConfig, tiff.Decode, data)
+	if err == nil {
+		f.turn = exifOrientation(data)
+	}
+	return f, err
 }
 
-// Release recycles the picture's memory.
-func (e Encoded) Release() {}
-
-// Still is the index that ReadFile gives the picture of a file that is no sequence.
-const Still = -1
-
-// ReadFile yields a file's pictures.
-func ReadFile(path string) iter.Seq2[int, Encoded] {
-	return func(yield func(int, Encoded) bool) {
-		data, err := os.ReadFile(path)
-		yield(Still, Encoded{data, err})
+func decodeWebP(data []byte) (*Frame, error) {
+	o, err := (&window{data: data}).outline(webpFile)
+	if err != nil {
+		return nil, err
 	}
-}
-
-// Walk yields the pictures under root.
-func Walk(root string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		_ = filepath.WalkDir(root, func(path string, d fs.DirEntry, err error) error {
-			if (err != nil || !d.IsDir()) && !yield(path, err) {
-				return fs.SkipAll
-			}
-			return nil
-		})
+	const animated = 2
+	if bytes.HasPrefix(data[12:], []byte("VP8X")) && len(data) > 20 && data[20]&animated != 0 {
+		return nil, format("animated WebP").refusal()
 	}
+	f, err := decodeWith(webpFile, webp.DecodeConfig, webp.Decode, data[:o.end])
+	if err == nil {
+		// VP8 has video's range, although the decoder returns a type that implies JPEG's.
+		f.turn, f.limited = o.turn, f.space == ycbcr
+	}
+	return f, err
 }

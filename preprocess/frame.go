@@ -100,11 +100,7 @@ func FromImage(img image.Image) *Frame {
 			}}
 		}
 	case *image.Paletted:
-		var palette [256][3]byte // An index past the palette is black.
-		for i, c := range m.Palette[:min(len(m.Palette), 256)] {
-			palette[i] = opaque(c)
-		}
-		return paint(w, h, func(x, y int) [3]byte { return palette[m.Pix[y*m.Stride+x]] })
+		return fromPalette(m)
 	case *image.CMYK:
 		return paint(w, h, func(x, y int) [3]byte {
 			ink := m.Pix[y*m.Stride+4*x:]
@@ -122,6 +118,26 @@ var subsampling = map[image.YCbCrSubsampleRatio]image.Point{
 	image.YCbCrSubsampleRatio440: {1, 2},
 	image.YCbCrSubsampleRatio411: {4, 1},
 	image.YCbCrSubsampleRatio410: {4, 2},
+}
+
+func fromPalette(m *image.Paletted) *Frame {
+	var palette [256][3]byte // An index past the palette is black.
+	allGrey := true
+	for i, c := range m.Palette[:min(len(m.Palette), 256)] {
+		palette[i] = opaque(c)
+		allGrey = allGrey && palette[i][0] == palette[i][1] && palette[i][1] == palette[i][2]
+	}
+	w, h := m.Rect.Dx(), m.Rect.Dy()
+	if !allGrey {
+		return paint(w, h, func(x, y int) [3]byte { return palette[m.Pix[y*m.Stride+x]] })
+	}
+	pix := make([]byte, w*h)
+	for y := range h {
+		for x, index := range m.Pix[y*m.Stride:][:w] {
+			pix[y*w+x] = palette[index][0]
+		}
+	}
+	return greyFrame(pix, w, w, h)
 }
 
 func opaque(c color.Color) [3]byte {

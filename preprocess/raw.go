@@ -19,7 +19,7 @@ func yuv420Layout(w, h, stride int, limited bool) (rawLayout, error) {
 	if l.stride < w {
 		return l, hint.Errorf("the stride is the number of bytes in a row of luma, padding included", "a stride of %d is less than the width of %d", stride, w)
 	}
-	return l, cmp.Or(checkSize("raw", w, h), checkSize("raw", l.stride, h))
+	return l, cmp.Or(checkSize("raw frame", w, h), checkSize("raw frame", l.stride, h))
 }
 
 func (l rawLayout) chromaBytes() int {
@@ -59,7 +59,7 @@ func FromYUV420(data []byte, w, h, stride int, limited bool) (*Frame, error) {
 
 // FromYUYV wraps packed 4:2:2 (V4L2's YUYV) without copying. Its arguments are those of [FromYUV420].
 func FromYUYV(data []byte, w, h, stride int, limited bool) (*Frame, error) {
-	if err := checkSize("YUYV", w, h); err != nil {
+	if err := checkSize("YUYV frame", w, h); err != nil {
 		return nil, err
 	}
 	row := 4 * ceilDiv(w, 2)
