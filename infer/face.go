@@ -1,8 +1,11 @@
 package infer
 
 import (
+	"errors"
+	"fmt"
 	"image"
 
+	"facerec/infer/network"
 	"facerec/modelfmt"
 	"facerec/preprocess"
 )
@@ -21,30 +24,62 @@ type Face struct {
 	Score float32
 }
 
-type (
-	faceNets  struct{}
-	faceState struct{ found []Face }
-)
+// faceNets are the networks that a model has beside its stages. Either may be nil.
+type faceNets struct{ detector, liveness *network.Network }
 
-func loadFaceNets(*modelfmt.Model) (*faceNets, error) { return new(faceNets), nil }
+// faceState is a session's memory for them.
+type faceState struct {
+	// A runner lays out its memory anew for each size, so the fixed size of close looks has its own.
+	scanner, closeUp, liveness *network.Runner
+
+	pixels            []float32
+	cells, candidates []detection
+	found             []Face
+}
+
+func loadFaceNets(spec *modelfmt.Model) (*faceNets, error) {
+	nets := new(faceNets)
+	var err error
+	if spec.Detector != nil {
+		if nets.detector, err = loadDetector(spec.Detector); err != nil {
+			return nil, modelfmt.Invalid(fmt.Errorf("detector: %w", err))
+		}
+	}
+	if spec.Liveness != nil {
+		if nets.liveness, err = loadLiveness(spec.Liveness); err != nil {
+			return nil, modelfmt.Invalid(fmt.Errorf("liveness: %w", err))
+		}
+	}
+	return nets, nil
+}
+
+func loadColourNetwork(stage *modelfmt.Stage) (*network.Network, error) {
+	net, err := network.Load(stage)
+	if err != nil {
+		return nil, err
+	}
+	if channels, _, _ := net.InputShape(); channels != 3 {
+		return nil, errors.New("it does not take colour pictures")
+	}
+	return net, nil
+}
+
+// planes returns a picture of undefined content, valid until the next call.
+func (f *faceState) planes(c, h, w int) preprocess.Planes {
+	if len(f.pixels) < c*h*w {
+		f.pixels = make([]float32, c*h*w)
+	}
+	return preprocess.Planes{C: c, H: h, W: w, Data: f.pixels[:c*h*w]}
+}
 
 // HasDetector reports whether the model finds faces in whole pictures.
-func (m *Model) HasDetector() bool { return m.Spec.Detector != nil }
+func (m *Model) HasDetector() bool { return m.faces.detector != nil }
 
-// HasLiveness reports whether the model can tell a living face from a photo of one.
-func (m *Model) HasLiveness() bool { return m.Spec.Liveness != nil }
-
-// Find returns the faces in a frame that are at least minFace pixels wide, the largest first.
-// A minFace of 0 is the default size. The result is valid until the next Find or FindOnce.
-func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
-	width, height := frame.Size()
-	s.faces.found = append(s.faces.found[:0], Face{Box: image.Rect(0, 0, width, height), Score: 1})
-	return s.faces.found, nil
+// crop fills dst with a face as the first stage receives it.
+func (s *Session) crop(dst preprocess.Planes, frame *preprocess.Frame, face Face) {
+	if s.model.HasDetector() {
+		frame.WarpTo(dst, Alignment(face.Landmarks, dst.W, dst.H))
+	} else {
+		frame.ResizeTo(dst)
+	}
 }
-
-// FindOnce is Find for video: one cheap pass, with no second try on an empty frame.
-func (s *Session) FindOnce(frame *preprocess.Frame, minFace int) ([]Face, error) {
-	return s.Find(frame, minFace)
-}
-
-func (s *Session) crop(dst preprocess.Planes, frame *preprocess.Frame, _ Face) { frame.ResizeTo(dst) }

@@ -1,12 +1,37 @@
 package infer
 
 import (
+	"errors"
+	"image"
+
+	"facerec/infer/network"
 	"facerec/internal/hint"
+	"facerec/modelfmt"
 	"facerec/preprocess"
 )
 
 // LiveThreshold is the lowest liveness at which a face counts as living.
 const LiveThreshold = 0.5
+
+// The liveness network is Minivision's MiniFASNet or has its conventions: it sees the face's box
+// enlarged by livenessContext, and gives probabilities, of which liveClass is that of a living face.
+const livenessContext, liveClass = 2.7, 1
+
+func loadLiveness(stage *modelfmt.Stage) (*network.Network, error) {
+	net, err := loadColourNetwork(stage)
+	if err != nil {
+		return nil, err
+	}
+	_, h, w := net.InputShape()
+	sizes, err := net.OutputSizes(h, w)
+	if err == nil && sizes[0] <= liveClass {
+		err = errors.New("it has no output for living faces")
+	}
+	return net, err
+}
+
+// HasLiveness reports whether the model can tell a living face from a photo of one.
+func (m *Model) HasLiveness() bool { return m.faces.liveness != nil }
 
 // CanCheckLiveness returns an error that says why, if the model has no liveness network.
 func (m *Model) CanCheckLiveness() error {
@@ -17,6 +42,33 @@ func (m *Model) CanCheckLiveness() error {
 }
 
 // Liveness returns the probability that a face from Find is a living one, and not a print or a screen.
-func (s *Session) Liveness(*preprocess.Frame, Face) (float32, error) {
-	return 0, s.model.CanCheckLiveness()
+func (s *Session) Liveness(frame *preprocess.Frame, face Face) (float32, error) {
+	if err := s.model.CanCheckLiveness(); err != nil || face.Box.Empty() {
+		return 0, err
+	}
+	f, net := &s.faces, s.model.faces.liveness
+	if f.liveness == nil {
+		f.liveness = net.NewRunner()
+	}
+	picture := f.planes(net.InputShape())
+	frame.ResizeRegionTo(picture, picture.W, picture.H, surroundings(frame, face.Box))
+	out, err := f.liveness.Run(picture.Data, picture.H, picture.W)
+	if err != nil {
+		return 0, err
+	}
+	if !finite(out[0][liveClass]) {
+		return 0, errNotFinite()
+	}
+	return out[0][liveClass], nil
+}
+
+// surroundings enlarges a box as in the network's training: it keeps its proportions, and is shrunk and
+// moved to stay within the frame.
+func surroundings(frame *preprocess.Frame, box image.Rectangle) image.Rectangle {
+	frameW, frameH := frame.Size()
+	by := min(livenessContext, float64(frameW)/float64(box.Dx()), float64(frameH)/float64(box.Dy()))
+	w, h := int(by*float64(box.Dx())), int(by*float64(box.Dy()))
+	x := min(max((box.Min.X+box.Max.X-w)/2, 0), frameW-w)
+	y := min(max((box.Min.Y+box.Max.Y-h)/2, 0), frameH-h)
+	return image.Rect(x, y, x+w, y+h)
 }
