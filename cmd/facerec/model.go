@@ -26,6 +26,9 @@ func configuredPath(c *cli.Context, flag, defaultName string) (string, error) {
 	}
 	base := os.Getenv("XDG_DATA_HOME")
 	if !filepath.IsAbs(base) { // the specification says to ignore a relative one
+		if sharesServiceFolder() {
+			return filepath.Join(serviceFolder, defaultName), nil
+		}
 		home, err := os.UserHomeDir()
 		if err != nil {
 			return "", hint.Errorf("pass --"+flag+", or set XDG_DATA_HOME", "there is no data folder: %w", err)

@@ -21,7 +21,7 @@ func Write(path string, perm fs.FileMode, fill func(io.Writer) error) error {
 	}
 	dir := filepath.Dir(path)
 	partial := filepath.Join(dir, ".partial-"+rand.Text()[:10])
-	file, err := os.OpenFile(partial, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	file, err := Create(partial, perm)
 	if err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: errors.Unwrap(err)}
 	}

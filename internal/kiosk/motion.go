@@ -2,8 +2,8 @@ package kiosk
 
 import (
 	"image"
-	"math"
 
+	"facerec/infer"
 	"facerec/internal/kernel"
 	"facerec/preprocess"
 )
@@ -48,20 +48,10 @@ func (p *patch) take(frame *preprocess.Frame, box image.Rectangle) {
 	for i := range p {
 		p[i] -= sum / float32(len(p))
 	}
-	normalise(p[:])
+	infer.Normalize(p[:])
 }
 
 func (p *patch) differs(other *patch) bool {
 	const minCorrelation = 0.92
-	return dot(p[:], other[:]) < minCorrelation
-}
-
-func dot(a, b []float32) float32 { return kernel.Dot(a, b) }
-
-func normalise(v []float32) {
-	if length := float32(math.Sqrt(float64(dot(v, v)))); length > 0 {
-		for i := range v {
-			v[i] /= length
-		}
-	}
+	return kernel.Dot(p[:], other[:]) < minCorrelation
 }

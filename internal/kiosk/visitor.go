@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"facerec/infer"
+	"facerec/internal/kernel"
 )
 
 const (
@@ -149,7 +150,7 @@ func (v *visitor) resemble(embedding []float32) {
 	for i, value := range embedding {
 		v.likeness[i] = inertia*v.likeness[i] + value
 	}
-	normalise(v.likeness)
+	infer.Normalize(v.likeness)
 }
 
 // forgotten reports whether there is no longer a reason to hold the visitor's likeness.
@@ -183,7 +184,7 @@ func (vs *visitors) recall(embedding []float32, name string, samePerson float32)
 		if v.likeness == nil {
 			continue
 		}
-		if similarity := dot(v.likeness, embedding); similarity >= samePerson {
+		if similarity := kernel.Dot(v.likeness, embedding); similarity >= samePerson {
 			best, samePerson = v, similarity
 		}
 	}

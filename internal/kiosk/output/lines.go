@@ -3,9 +3,7 @@
 package output
 
 import (
-	"encoding/json"
 	"errors"
-	"io"
 	"time"
 
 	"facerec/internal/kiosk"
@@ -28,19 +26,15 @@ type Lines struct {
 	behind   bool
 }
 
-// NewLines writes to w. Lossless suits a recording, which can wait for the reader. Failed is called
-// if w stops taking lines altogether.
-func NewLines(w io.Writer, lossless bool, warn, failed func(error)) *Lines {
+// NewLines calls write, which may block, from a goroutine of its own. Lossless suits a recording,
+// which can wait for the reader.
+func NewLines(write func(kiosk.Event), lossless bool, warn func(error)) *Lines {
 	l := &Lines{queue: make(chan kiosk.Event, backlog), done: make(chan struct{}), lossless: lossless, warn: warn}
 	go func() {
 		defer close(l.done)
-		encoder := json.NewEncoder(w)
 		for event := range l.queue {
-			if !lossless && event.Late() {
-				continue
-			}
-			if err := encoder.Encode(event); err != nil {
-				failed(err)
+			if lossless || !event.Late() {
+				write(event)
 			}
 		}
 	}()
