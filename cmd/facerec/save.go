@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"facerec/internal/atomicfile"
+	"facerec/internal/hint"
 	"facerec/modelfmt"
 )
 
@@ -59,4 +60,19 @@ func writeFile(path string, data []byte) error {
 		return errors.Join(err, errors.New("interrupted"))
 	}
 	return err
+}
+
+// checkWritable finds a wrong output path before the long work, not after it.
+func checkWritable(path string) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return hint.Errorf("name a file", "%s is a folder or a device", path)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	probe, err := os.CreateTemp(filepath.Dir(path), ".partial-")
+	if err != nil {
+		return hint.Errorf("name a file in a folder that you can write to", "%s: %w", path, errors.Unwrap(err))
+	}
+	return errors.Join(probe.Close(), os.Remove(probe.Name()))
 }
