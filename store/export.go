@@ -1,0 +1,156 @@
+package store
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"slices"
+	"time"
+
+	"filippo.io/age"
+)
+
+// An export is JSON, one object a line: an exportHead, an exportPerson for each, and an exportEnd.
+const exportFormat = "facerec-gallery"
+
+type exportHead struct {
+	Format  string `json:"format"`
+	Version int64  `json:"version"`
+	Model   string `json:"model"`
+	Dim     int    `json:"dim"`
+}
+
+type exportPerson struct {
+	Name     string    `json:"name,omitempty"`
+	Note     string    `json:"note,omitempty"`
+	Enrolled time.Time `json:"enrolled,omitzero"`
+	Expires  time.Time `json:"expires,omitzero"`
+	Photos   int       `json:"photos,omitempty"`
+	Length   float32   `json:"length,omitempty"`
+	// Fingerprints and Template are little-endian, and so base64 in the text.
+	Fingerprints []byte `json:"fingerprints,omitempty"`
+	Template     []byte `json:"template,omitempty"`
+}
+
+type exportEnd struct {
+	People *int `json:"people"`
+	// SHA256 covers the lines before it, without their line ends. Other programs may leave it out.
+	SHA256 string `json:"sha256,omitempty"`
+}
+
+const (
+	// exportWorkFactor makes scrypt take 64 MB, which the smallest Raspberry Pi can spare.
+	exportWorkFactor = 16
+	// maxWorkFactor is that of the age command, which takes 256 MB.
+	maxWorkFactor = 18
+)
+
+// Export writes the named people, or everybody where names is empty, and returns how many. With a
+// passphrase the output is an age file. With "" it is plain text, which anybody can read.
+func (g *Gallery) Export(w io.Writer, passphrase string, names ...string) (int, error) {
+	s, err := g.snapshot(names)
+	if err != nil {
+		return 0, err
+	}
+	if passphrase == "" {
+		return s.write(w)
+	}
+	recipient, err := age.NewScryptRecipient(passphrase)
+	if err != nil {
+		return 0, err
+	}
+	recipient.SetWorkFactor(exportWorkFactor)
+	encrypted, err := age.Encrypt(w, recipient)
+	if err != nil {
+		return 0, err
+	}
+	people, err := s.write(encrypted)
+	if err != nil {
+		return 0, err
+	}
+	return people, encrypted.Close()
+}
+
+// snapshot is a copy of sealed blocks, so that a slow destination holds up no writer.
+type snapshot struct {
+	opener
+	model  Model
+	tags   []tag
+	sealed [][]byte
+	// slots are those to export. Where it is empty, all are.
+	slots map[int]bool
+}
+
+func (g *Gallery) snapshot(names []string) (s snapshot, err error) {
+	file, _, err := openFile(g.path, os.O_RDONLY)
+	if err != nil {
+		return s, err
+	}
+	defer file.Close()
+	err = readSteadily(file, g.options.Patience, func() error {
+		g.mu.Lock()
+		defer g.mu.Unlock()
+		l, err := g.load(file, false)
+		if err != nil {
+			return err
+		}
+		s = snapshot{g.opener(), g.header.model, slices.Clone(g.manifest.blocks), make([][]byte, len(g.manifest.blocks)), map[int]bool{}}
+		for _, name := range names {
+			slot, err := g.view().Lookup(name)
+			if err != nil {
+				return err
+			}
+			s.slots[slot] = true
+		}
+		for number, t := range s.tags {
+			if s.sealed[number], err = l.read(nil, l.values[blockKey(number, t)]); err != nil {
+				return err
+			}
+		}
+		// Only a later commit frees these pages, so without one the copy is whole.
+		metas, err := readMetas(file)
+		if err == nil && metas != l.metas {
+			err = l.damaged("it changed while it was read")
+		}
+		return err
+	})
+	return s, err
+}
+
+func (s snapshot) write(w io.Writer) (people int, err error) {
+	out, sum := bufio.NewWriterSize(w, 64<<10), sha256.New()
+	writeLine := func(value any) {
+		if err != nil {
+			return
+		}
+		var line []byte
+		if line, err = json.Marshal(value); err == nil {
+			sum.Write(line)
+			_, _ = out.Write(line) // the error is kept for the next write
+			err = out.WriteByte('\n')
+		}
+	}
+	writeLine(exportHead{exportFormat, formatVersion, s.model.ID, s.model.Dim})
+	var record exportPerson
+	for number := 0; number < len(s.tags) && err == nil; number++ {
+		damage := s.open(s.sealed[number], number, s.tags[number], func(place int, p *Person) {
+			if len(s.slots) > 0 && !s.slots[number*peoplePerBlock(s.dim)+place] {
+				return
+			}
+			record = exportPerson{p.Name, p.Note, p.Enrolled, p.Expires, p.Photos, p.Length,
+				appendFingerprints(record.Fingerprints[:0], p.Fingerprints), appendFloats(record.Template[:0], p.Template)}
+			writeLine(&record)
+			people++
+		})
+		s.sealed[number], err = nil, errors.Join(err, damage)
+	}
+	writeLine(exportEnd{&people, hex.EncodeToString(sum.Sum(nil))})
+	if err != nil {
+		return 0, err
+	}
+	return people, out.Flush()
+}
