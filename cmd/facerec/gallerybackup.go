@@ -1,0 +1,231 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+
+	"facerec/internal/atomicfile"
+	"facerec/internal/hint"
+	"facerec/store"
+)
+
+const passphraseVariable = "FACEREC_PASSPHRASE"
+
+func passphraseFlag() cli.Flag {
+	return &cli.StringFlag{
+		Name: "passphrase-file", TakesFile: true,
+		Usage: "take the passphrase from the first line of `FILE`", DefaultText: "$" + passphraseVariable + ", or ask",
+	}
+}
+
+// nameList is a flag that may be repeated. Unlike the cli package's own, it keeps commas.
+type nameList []string
+
+func (n *nameList) Set(name string) error { *n = append(*n, name); return nil }
+func (n *nameList) String() string        { return strings.Join(*n, ", ") }
+
+func exportCommand() *cli.Command {
+	var only nameList
+	return &cli.Command{
+		Name: "export", Usage: "write a backup that outlives the gallery's key", ArgsUsage: "[FILE]",
+		Description: `Without FILE it goes to stdout. It is encrypted under a passphrase, in the age format.
+
+Examples:
+   facerec gallery export backup.age
+   facerec gallery export --only ada --plain`,
+		Flags: []cli.Flag{
+			&cli.StringFlag{Name: "output", Aliases: []string{"o"}, TakesFile: true, Usage: "another way to give `FILE`"},
+			passphraseFlag(),
+			&cli.BoolFlag{Name: "plain", Usage: "don't encrypt: whoever gets the file can read the names and templates", DisableDefaultText: true},
+			&cli.GenericFlag{Name: "only", Value: &only, Usage: "export just `NAME`; repeat it for more people"},
+		},
+		Action: func(c *cli.Context) error { return exportPeople(c, only) },
+	}
+}
+
+func exportPeople(c *cli.Context, only []string) error {
+	path, plain := cmp.Or(c.Args().First(), c.String("output"), "-"), c.Bool("plain")
+	switch {
+	case c.NArg() > 1 || c.NArg() == 1 && c.IsSet("output"):
+		return usagef(c, "export writes one file")
+	case plain && c.IsSet("passphrase-file"):
+		return usagef(c, "--plain takes no passphrase")
+	case path == "-" && !plain && term.IsTerminal(int(os.Stdout.Fd())):
+		return usagef(c, "name a file for the backup, or redirect stdout")
+	case path != "-" && holdsSomethingElse(path):
+		return hint.Errorf("choose another name, or remove that file first", "%s exists, and is not an earlier export", path)
+	}
+	gallery, err := openExistingGallery(c, store.Model{})
+	if err != nil {
+		return err
+	}
+	var secret string
+	if !plain {
+		if secret, err = passphrase(c, true); err != nil {
+			return err
+		}
+	}
+	var people int
+	export := func(w io.Writer) (err error) {
+		people, err = gallery.Export(w, secret, only...)
+		return err
+	}
+	if path == "-" {
+		err = export(os.Stdout)
+	} else {
+		// An export is brief, so it is finished rather than left as a partial file.
+		signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		err = atomicfile.Write(path, 0o600, export)
+	}
+	if err == nil {
+		notef("exported %s", countOfPeople(people))
+	}
+	return err
+}
+
+// holdsSomethingElse keeps a slip of the hand from replacing the gallery, its key or a model.
+func holdsSomethingElse(path string) bool {
+	if info, err := os.Stat(path); err != nil || info.Size() == 0 || info.IsDir() {
+		return false
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return true
+	}
+	defer file.Close()
+	return !store.LooksLikeExport(file)
+}
+
+func importPeopleCommand() *cli.Command {
+	return &cli.Command{
+		Name: "import", Usage: "add the people of an export: all of them, or none", ArgsUsage: "[FILE]",
+		Description: `Without FILE it reads stdin. The export must come from the same model.
+
+Examples:
+   facerec gallery import backup.age
+   facerec gallery import --replace --passphrase-file secret.txt < backup.age`,
+		Flags: []cli.Flag{
+			passphraseFlag(),
+			&cli.BoolFlag{Name: "replace", Usage: "where a name is enrolled already, take the export's version", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "keep", Usage: "where a name is enrolled already, keep the gallery's version", DisableDefaultText: true},
+			jsonFlag(),
+		},
+		Action: importPeople,
+	}
+}
+
+func importPeople(c *cli.Context) error {
+	options := store.ImportOptions{Source: "stdin", Passphrase: func() (string, error) { return passphrase(c, false) }}
+	switch {
+	case c.NArg() > 1:
+		return usagef(c, "import reads one file")
+	case c.Bool("replace") && c.Bool("keep"):
+		return usagef(c, "--replace and --keep exclude each other")
+	case c.Bool("replace"):
+		options.Conflict = store.Replace
+	case c.Bool("keep"):
+		options.Conflict = store.Keep
+	}
+	// A backup can be restored before any model is installed.
+	var model store.Model
+	path, err := modelPath(c)
+	if _, missing := os.Stat(path); c.String("model") != "" || err == nil && !errors.Is(missing, fs.ErrNotExist) {
+		if model, err = configuredBinding(c); err != nil {
+			return err
+		}
+	}
+	gallery, err := openGallery(c, model)
+	if err != nil {
+		return err
+	}
+	in := os.Stdin
+	if path := orStdin(c.Args().Slice())[0]; path != "-" {
+		if in, err = os.Open(path); err != nil {
+			return hint.Errorf("name a file that `facerec gallery export` wrote", "%w", err)
+		}
+		defer in.Close()
+		options.Source = path
+	}
+	counts, err := gallery.Import(in, options)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return printJSON(counts)
+	}
+	notef("added %s, replaced %d, kept %d", countOfPeople(counts.Added), counts.Replaced, counts.Kept)
+	return nil
+}
+
+// passphrase comes from a file, the environment or the terminal, and never from an argument, which
+// other users could see.
+func passphrase(c *cli.Context, isNew bool) (secret string, err error) {
+	if path := c.String("passphrase-file"); path != "" {
+		secret, err = firstLine(path)
+	} else if secret = os.Getenv(passphraseVariable); secret == "" {
+		secret, err = askPassphrase(isNew)
+	}
+	if err == nil && secret == "" {
+		err = hint.Errorf("give one of several words", "the passphrase is empty")
+	}
+	return norm.NFC.String(secret), err
+}
+
+// firstLine reads a secret from a file, however an editor saved it.
+func firstLine(path string) (string, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(transform.NewReader(io.LimitReader(file, 64<<10), unicode.BOMOverride(transform.Nop)))
+	if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+		text = text[:end]
+	}
+	return string(text), err
+}
+
+func askPassphrase(isNew bool) (string, error) {
+	terminal, err := os.OpenFile("/dev/tty", os.O_RDWR, 0)
+	if err != nil {
+		advice := "set " + passphraseVariable + ", or pass --passphrase-file"
+		if isNew {
+			advice += "; --plain exports without encryption"
+		}
+		return "", hint.Errorf(advice, "a passphrase is needed, and there is no terminal to ask for it")
+	}
+	defer terminal.Close()
+	// In raw mode Ctrl-C ends the prompt and not the program, so the terminal gets its echo back.
+	state, err := term.MakeRaw(int(terminal.Fd()))
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = term.Restore(int(terminal.Fd()), state) }()
+	prompt := term.NewTerminal(terminal, "")
+	secret, err := prompt.ReadPassword("Passphrase: ")
+	again := secret
+	if err == nil && isNew && secret != "" {
+		again, err = prompt.ReadPassword("Once more: ")
+	}
+	if err != nil {
+		return "", fmt.Errorf("no passphrase was given: %w", err)
+	}
+	if again != secret {
+		return "", hint.Errorf("run it again", "the two passphrases differ")
+	}
+	return secret, nil
+}
