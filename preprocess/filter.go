@@ -184,7 +184,7 @@ func equalizeContrast(x, powers []float32) {
 		}
 		clippedSum += float64(p)
 	}
-	kernel.Scale(x, float32(1/tanTau/max(1e-20, math.Pow(clippedSum/float64(len(x)), 1/tanAlpha))))
+	kernel.Scale(x, float32(1.0/tanTau/max(1e-20, math.Pow(clippedSum/float64(len(x)), 1/tanAlpha))))
 	kernel.Activate(x, kernel.Tanh)
 }
 
