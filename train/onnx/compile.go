@@ -14,11 +14,8 @@ import (
 	"facerec/modelfmt"
 )
 
-// Options say how a network is fed and what is kept of it. The zero value feeds RGB from 0 to 255.
+// Options say how a network is fed and what is kept of it. The zero value feeds it RGB.
 type Options struct {
-	// Mean and Deviation, in the network's order of channels, give it (x - Mean) / Deviation.
-	// A Deviation of zero counts as one.
-	Mean, Deviation [3]float32
 	// BGR puts blue first.
 	BGR bool
 	// Width and Height are used where the file leaves the picture's size open.
@@ -31,13 +28,29 @@ type Options struct {
 	Probabilities bool
 }
 
-// Compile reads a network and compiles it, with float32 weights. Compact makes the result smaller.
+// Compile reads a network and compiles it, with float32 weights, for pixels from 0 to 255.
+// Scaled feeds the result other values, and Compact makes it smaller.
 func Compile(data []byte, options Options) (*modelfmt.Stage, error) {
 	graph, err := Read(data, nil)
 	if err != nil {
 		return nil, err
 	}
 	return graph.Compile(options)
+}
+
+// Scaled returns a compiled stage whose network gets (x - mean) / deviation for each pixel x, in place of
+// x itself. Both are in the network's order of channels.
+func Scaled(stage *modelfmt.Stage, mean, deviation [3]float32) *modelfmt.Stage {
+	scale, shift := stage.Tensors["scale"].Floats(), stage.Tensors["shift"].Floats()
+	for c := range scale {
+		scale[c] /= deviation[c]
+		shift[c] -= mean[c] * scale[c]
+	}
+	scaled := *stage
+	scaled.Tensors = map[string]*modelfmt.Tensor{
+		"scale": modelfmt.NewTensor(modelfmt.Float32, scale), "shift": modelfmt.NewTensor(modelfmt.Float32, shift),
+	}
+	return &scaled
 }
 
 type compiler struct {
@@ -159,10 +172,7 @@ func (c *compiler) feed(nodes []*node) {
 	c.batch, shape[0] = shape[0], 1
 	size := extent{*height, *width, count(shape) / *height / *width}
 	input := c.emit("input", size)
-	for i := range size[2] {
-		scale := 1 / cmp.Or(c.options.Deviation[i], 1)
-		input.weights, input.bias = append(input.weights, scale), append(input.bias, -c.options.Mean[i]*scale)
-	}
+	input.weights, input.bias = slices.Repeat([]float32{1}, size[2]), make([]float32, size[2])
 	c.values[inputs[0].name] = &value{shape: shape, from: input, order: order}
 }
 
