@@ -1,0 +1,51 @@
+package train
+
+import (
+	"facerec/train/fit"
+	"facerec/train/subspace"
+	"facerec/train/svm"
+)
+
+func init() {
+	shrink := func(a *fit.Args) float64 { return a.Float("shrink", subspace.Auto, 0, 1) }
+	addMethods(
+		fit.Method{
+			Name: "pca", Usage: "pca[:DIMS|SHARE]", Summary: "principal components, by count or by share of energy (0.95)",
+			Parse: func(a *fit.Args) fit.Fitter {
+				return subspace.PCA{Size: subspace.ParseSize(a, subspace.Size{Share: 0.95})}
+			},
+			Examples: []string{"pca:8", "pca:0.9", "pca:5000"},
+		},
+		fit.Method{
+			Name: "lda", Usage: "lda[:DIMS][:shrink=S]", Summary: "linear discriminant analysis with shrinkage",
+			Parse: func(a *fit.Args) fit.Fitter {
+				return subspace.LDA{Dims: a.Int("", 0, 1, subspace.MaxDims), Shrink: shrink(a)}
+			},
+			Examples: []string{"lda", "lda:2:shrink=0"},
+		},
+		fit.Method{
+			Name: "wccn", Usage: "wccn[:shrink=S]", Summary: "whitening of what varies within a class",
+			Parse:    func(a *fit.Args) fit.Fitter { return subspace.WCCN{Shrink: shrink(a)} },
+			Examples: []string{"wccn", "wccn:shrink=0.5"},
+		},
+		fit.Method{
+			Name: "stretch", Usage: "stretch[:L|inf]", Summary: "a random projection to L values, then ReLU; inf goes just before svm",
+			Parse:    func(a *fit.Args) fit.Fitter { return subspace.Stretch{L: a.Int("", 512, 1, 1<<20)} },
+			Examples: []string{"stretch:64"},
+		},
+		fit.Method{
+			Name: "svm", Usage: "svm[:c=C][:gamma=G][:kernel=K][:degree=D][:coef0=R][:multi=ovo|ovr][:search=grid|pso]",
+			Summary: "support vector machine; C and gamma are cross-validated unless C is given",
+			Role:    fit.Classifier, Parse: svm.Parse,
+			Examples: []string{
+				"svm", "svm:c=10:multi=ovr", "svm:search=pso", "svm:kernel=linear", "svm:kernel=poly:degree=2",
+				"svm:kernel=sigmoid", "svm:kernel=arccos", "svm:kernel=arccos-linear",
+			},
+		},
+	)
+	addPresets(Preset{
+		Name: "sda", Summary: "stacked projections, the stretch and an SVM",
+		Pictures: "pca:128,wccn,stretch:512,svm",
+		Tables:   "standardize,svm",
+	})
+}

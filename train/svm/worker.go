@@ -1,0 +1,157 @@
+package svm
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync/atomic"
+
+	"facerec/internal/kernel"
+	"facerec/train/fit"
+)
+
+// worker trains one machine after another. Kernel values are the same to the bit whichever way they reach it,
+// so neither the size of its cache nor the other workers can change a result.
+type worker struct {
+	solver
+	*gram
+	machine machine
+	blocks  []block
+	members []int // the sample behind each variable
+
+	wanted, missing       []int
+	urgency               []float32
+	lifted, fresh, staged []float32
+}
+
+// inParallel calls do for each of n tasks, with a worker that is the goroutine's own.
+func (g *gram) inParallel(ctx context.Context, progress fit.Task, n int, do func(w *worker, task int)) error {
+	workers := min(n, runtime.GOMAXPROCS(0))
+	var next atomic.Int64
+	kernel.Parallel(workers, func(int) {
+		w := &worker{gram: g}
+		w.fetch, w.budget = w.fetchRows, privateValues/max(2, workers)
+		for task := int(next.Add(1)) - 1; task < n && ctx.Err() == nil; task = int(next.Add(1)) - 1 {
+			do(w, task)
+			progress.Add(1)
+		}
+	})
+	return ctx.Err()
+}
+
+// load turns to another machine.
+func (w *worker) load(m machine) {
+	w.machine, w.blocks, w.members = m, w.blocksOf(w.blocks[:0], m), w.members[:0]
+	for _, b := range w.blocks {
+		for sample := b.from; sample < b.to; sample++ {
+			w.members = append(w.members, sample)
+		}
+	}
+	w.reset(len(w.members), w.budget)
+	for i, sample := range w.members {
+		w.solver.diagonal[i] = w.gram.diagonal[sample]
+	}
+}
+
+func (w *worker) label(i int) float32 {
+	if w.y[w.members[i]] == w.machine.plus {
+		return 1
+	}
+	return -1
+}
+
+// restart sets β to zero, and keeps the cache.
+func (w *worker) restart() {
+	for i := range w.members {
+		w.beta[i], w.gradient[i] = 0, w.label(i)
+	}
+}
+
+// train solves at a cost no lower than the last since restart, going on from that solution. Samples that
+// are held out, unless that is nil, get no weight: so their decision values can be read from the gradient.
+func (w *worker) train(ctx context.Context, cost float64, heldOut []bool, stepsEach int) {
+	for i, sample := range w.members {
+		bound := cost * float64(w.label(i))
+		if heldOut != nil && heldOut[sample] {
+			bound = 0
+		}
+		w.lower[i], w.upper[i] = min(bound, 0), max(bound, 0)
+		w.set(i, w.beta[i])
+	}
+	w.solve(ctx, stepsEach*max(len(w.members), 1000))
+}
+
+// fetchRows computes row i and, as a product of several rows costs little more, those likely to be needed next.
+func (w *worker) fetchRows(i int) {
+	w.choose(i)
+	n, width := len(w.wanted), w.x.Cols+1
+	w.staged, w.lifted = resized(w.staged, n*len(w.members)), resized(w.lifted, n*width)
+	staged, column := kernel.View(n, len(w.members), w.staged), 0
+	for _, b := range w.blocks {
+		w.fill(staged.Columns(column, column+b.to-b.from), b)
+		column += b.to - b.from
+	}
+	for k := n - 1; k >= 0; k-- { // row i goes last, so that no other pushes it out
+		copy(w.cache.add(w.wanted[k]), staged.Row(k))
+	}
+}
+
+// fill sets dst to the wanted rows' values in one block.
+func (w *worker) fill(dst fit.Matrix, b block) {
+	lifted := kernel.View(dst.Rows, w.x.Cols+1, w.lifted)
+	own := func(sample int) bool { return sample >= b.from && sample < b.to }
+	w.missing = w.missing[:0]
+	for k, i := range w.wanted {
+		sample := w.members[i]
+		if kept := w.shared[sample].Load(); kept != nil && own(sample) {
+			copy(dst.Row(k), *kept)
+			continue
+		}
+		w.lift(lifted.Row(len(w.missing)), sample)
+		w.missing = append(w.missing, k)
+	}
+	if len(w.missing) == 0 || dst.Cols == 0 {
+		return
+	}
+	w.fresh = resized(w.fresh, len(w.missing)*dst.Cols)
+	fresh := kernel.View(len(w.missing), dst.Cols, w.fresh)
+	b.anchors.Compare(fresh, lifted.Slice(0, len(w.missing)))
+	for at, k := range w.missing {
+		copy(dst.Row(k), fresh.Row(at))
+		if sample := w.members[w.wanted[k]]; own(sample) {
+			w.share(sample, fresh.Row(at))
+		}
+	}
+}
+
+// choose lists row i, then the uncached rows whose variables violate the optimality conditions most.
+func (w *worker) choose(i int) {
+	const narrow, batch = 40, 12
+	w.wanted, w.urgency = append(w.wanted[:0], i), append(w.urgency[:0], 0)
+	if len(w.members) <= wholeRows {
+		for j := range w.members {
+			if j != i {
+				w.wanted = append(w.wanted, j)
+			}
+		}
+		return
+	}
+	if w.x.Cols <= narrow {
+		return // choosing would cost more than computing
+	}
+	middle, least := (w.top+w.bottom)/2, float32(0)
+	for j, g := range w.gradient {
+		rise, fall := g+w.noRise[j]-middle, middle-g-w.noFall[j]
+		if !(rise > least || fall > least) || j == i || w.cache.has(j) {
+			continue
+		}
+		urgency, at := max(rise, fall), len(w.wanted)
+		for at > 1 && w.urgency[at-1] < urgency {
+			at--
+		}
+		w.wanted, w.urgency = slices.Insert(w.wanted, at, j), slices.Insert(w.urgency, at, urgency)
+		if len(w.wanted) > batch {
+			w.wanted, w.urgency, least = w.wanted[:batch], w.urgency[:batch], w.urgency[batch-1]
+		}
+	}
+}
