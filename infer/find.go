@@ -14,7 +14,7 @@ import (
 // Sizes in the detector's pixels.
 const (
 	// The detector is reliable from smallestFace up to largestFace.
-	smallestFace, largestFace = 16, 256
+	smallestFace, largestFace = 16, 320
 	// usualSide is the longer side of a picture in the usual pass.
 	usualSide = 320
 	// A large picture is searched in tiles, which see tileMargin beyond the part that they answer for.
@@ -26,8 +26,9 @@ const (
 )
 
 const (
-	// candidateScore earns a close look, and faceScore in that look makes a face.
-	candidateScore, faceScore = 0.5, 0.8
+	// candidateScore earns a close look, and faceScore in that look makes a face. What had sureScore
+	// before stays a face, as the close look can fail on a crop that cuts into the eyebrows.
+	candidateScore, faceScore, sureScore = 0.5, 0.8, 0.88
 	// MaxFaces is the most faces that one picture may seem to hold.
 	MaxFaces = 4096
 )
@@ -201,11 +202,14 @@ func (f *faceState) lookCloser(frame *preprocess.Frame, d *detection) (moved flo
 	picture := f.planes(3, closeUpSide, closeUpSide)
 	frame.WarpTo(picture, toFrame.affine())
 	seen, err := f.detect(f.closeUp, picture)
-	d.score = 0
+	sure := d.score >= sureScore
+	if !sure {
+		d.score = 0
+	}
 	for _, again := range seen {
 		step := float32(toFrame.scale())
 		again.move(func(p Point) Point { return pointAt(toFrame.apply(p.complex())) }, step, step)
-		if again.overlap(d) > 0.3 {
+		if again.overlap(d) > 0.3 && (!sure || again.score >= faceScore) {
 			for i, p := range again.landmarks {
 				moved += cmplx.Abs(p.complex()-d.landmarks[i].complex()) / 5
 			}

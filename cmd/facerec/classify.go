@@ -21,7 +21,7 @@ Examples:
    facerec classify -m faces.model visitor.jpg more/
    cat *.png | facerec classify -m textures.model --json
    facerec classify -m letters.model rows.csv`,
-		Flags:  []cli.Flag{modelFlag(), closedSetFlag(), jsonFlag()},
+		Flags:  []cli.Flag{modelFlag(), minFaceFlag(), closedSetFlag(), jsonFlag()},
 		Action: runClassify,
 	})
 }
@@ -38,7 +38,7 @@ func runClassify(c *cli.Context) error {
 	if err := model.CanClassify(); err != nil {
 		return err
 	}
-	closedSet := c.Bool("closed-set")
+	closedSet, minFace := c.Bool("closed-set"), c.Int("min-face")
 	answerFor := func(p infer.Prediction) answer {
 		return answer{Label: model.Label(p, closedSet), Score: score(p.Score)}
 	}
@@ -59,7 +59,7 @@ func runClassify(c *cli.Context) error {
 	return reportPictures(c, func() func(string, *preprocess.Frame) (result, error) {
 		session := model.NewSession()
 		return func(_ string, frame *preprocess.Frame) (result, error) {
-			faces, err := session.Find(frame, 0)
+			faces, err := session.Find(frame, minFace)
 			if err != nil {
 				return result{}, err
 			}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"facerec/infer"
+	"facerec/internal/hint"
+	"facerec/internal/roster"
+	"facerec/preprocess"
+)
+
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "identify",
+		Category:  groupPeople,
+		Usage:     "name the enrolled people in pictures",
+		ArgsUsage: "[INPUT...]",
+		Description: `INPUT is a file, a folder, or - for stdin, which is the default and may carry any number of pictures.
+Each face gets a line of SOURCE, LABEL and SCORE, the largest first. A stranger is "unknown".
+
+Examples:
+   facerec identify visitor.jpg
+   facerec identify party/ --annotate named/
+   ffmpeg -i door.mp4 -f yuv4mpegpipe - | facerec identify --liveness --json`,
+		Flags: append(galleryFlags(), modelFlag(), strangerRateFlag(), minFaceFlag(), closedSetFlag(), jsonFlag(),
+			&cli.BoolFlag{Name: "liveness", Usage: `say "spoof" for a photo or a screen that is held up to the camera`, DisableDefaultText: true},
+			&cli.StringFlag{Name: "annotate", Usage: "write the pictures, with boxes and names, into `DIR`", TakesFile: true}),
+		Action: runIdentify,
+	})
+}
+
+func runIdentify(c *cli.Context) error {
+	people, err := openPeople(c)
+	if err != nil {
+		return err
+	}
+	model, minFace, policy, liveness := people.Model(), c.Int("min-face"), policy(c), c.Bool("liveness")
+	if liveness {
+		if err := model.CanCheckLiveness(); err != nil {
+			return err
+		}
+	}
+	album, err := openAlbum(c)
+	if err != nil {
+		return err
+	}
+	if err := warnIfEmpty(people); err != nil {
+		return err
+	}
+	match := func(embedding []float32) (roster.Match, error) { return people.Match(embedding, policy) }
+	return reportPictures(c, func() func(string, *preprocess.Frame) (result, error) {
+		session := model.NewSession()
+		return func(source string, frame *preprocess.Frame) (result, error) {
+			faces, err := session.Find(frame, minFace)
+			if err != nil {
+				return result{}, err
+			}
+			r, err := judgeFaces(model, faces, func(face infer.Face) (answer, error) {
+				return recognise(session, frame, face, liveness, match)
+			})
+			if err == nil && album != nil {
+				err = album.add(source, frame, r)
+			}
+			return r, err
+		}
+	})
+}
+
+// recognise answers for one face. A spoof's score is its liveness.
+func recognise(session *infer.Session, frame *preprocess.Frame, face infer.Face, checkLiveness bool, match func([]float32) (roster.Match, error)) (answer, error) {
+	if checkLiveness {
+		if live, err := session.Liveness(frame, face); err != nil || live < infer.LiveThreshold {
+			return answer{Label: infer.Spoof, Score: score(live)}, err
+		}
+	}
+	embedding, err := session.Embed(frame, face)
+	if err != nil {
+		return answer{}, err
+	}
+	m, err := match(embedding)
+	return answer{Label: m.Label, Score: score(m.Score)}, err
+}
+
+func warnIfEmpty(people *roster.Roster) error {
+	return people.View(func(v roster.View) error {
+		if v.Len() == 0 {
+			warn(hint.Errorf("run `facerec enroll NAME IMAGE...`, or name another gallery with --gallery",
+				"nobody is enrolled in %s, so everybody is unknown", people.Gallery().Path()))
+		}
+		return nil
+	})
+}
