@@ -57,6 +57,17 @@ func (p pixFormat) limited() bool {
 	return p.quantization == limitedRange || p.quantization == byDefault && p.colourSpace != jpegColours
 }
 
+// formatRequest is struct v4l2_format, whose union is aligned for pointers.
+type formatRequest struct {
+	kind uint32
+	_    [0]uintptr
+	pix  pixFormat
+	_    [200 - unsafe.Sizeof(pixFormat{})]byte
+}
+
+// getFormat is VIDIOC_G_FMT.
+func getFormat() uintptr { return ioctl.IoRW('V', 4, unsafe.Sizeof(formatRequest{})) }
+
 // currentFormat asks the driver what it chose. SetImageFormat returns the size that was asked for, and no stride.
 func currentFormat(path string) (pixFormat, error) {
 	fd, err := unix.Open(path, unix.O_RDWR|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
@@ -64,14 +75,8 @@ func currentFormat(path string) (pixFormat, error) {
 		return pixFormat{}, err
 	}
 	defer unix.Close(fd)
-	request := struct { // struct v4l2_format, whose union is aligned for pointers
-		kind uint32
-		_    [0]uintptr
-		pix  pixFormat
-		_    [200 - unsafe.Sizeof(pixFormat{})]byte
-	}{kind: webcam.V4L2_BUF_TYPE_VIDEO_CAPTURE}
-	getFormat := ioctl.IoRW('V', 4, unsafe.Sizeof(request))
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), getFormat, uintptr(unsafe.Pointer(&request))); errno != 0 {
+	request := formatRequest{kind: webcam.V4L2_BUF_TYPE_VIDEO_CAPTURE}
+	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), getFormat(), uintptr(unsafe.Pointer(&request))); errno != 0 {
 		return pixFormat{}, errno
 	}
 	return request.pix, nil

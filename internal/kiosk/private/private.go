@@ -15,11 +15,17 @@ import (
 func ParseURL(what, text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	// An unescaped / ? or # in a password ends the host early, and the password would be taken for a port.
-	if err != nil || u.Hostname() == "" || u.User == nil && strings.Contains(text, "@") || strings.Contains(u.Fragment, "@") {
+	if err != nil || u.Hostname() == "" || atAfterHost(text) {
 		return nil, hint.Errorf("write SCHEME://USER:PASSWORD@HOST:PORT, with / ? # % @ and spaces in the password or path as %2F %3F %23 %25 %40 %20",
 			"the %s's address is not a valid URL", what)
 	}
 	return u, nil
+}
+
+func atAfterHost(address string) bool {
+	_, rest, _ := strings.Cut(address, "://")
+	end := strings.IndexAny(rest, "/?#")
+	return end >= 0 && strings.Contains(rest[end:], "@")
 }
 
 // Name is as much of a URL as may be logged. Cameras take passwords in the path and query too.
@@ -27,7 +33,7 @@ func Name(u *url.URL) string { return u.Scheme + "://" + u.Host }
 
 // HasPassword reports whether text, such as a command, holds a URL with a password.
 func HasPassword(text string) bool {
-	return regexp.MustCompile(`://[^\s/@]*:\S*@`).MatchString(text)
+	return regexp.MustCompile(`(?i)://([^\s/@]*:\S*@|\S*[?&](password|pass|pwd)=[^$\s])`).MatchString(text)
 }
 
 // Redact cuts each URL in another program's message down to its scheme and host.
