@@ -23,12 +23,14 @@ var evalCommand = &cli.Command{
 	ArgsUsage: "DATA",
 	Description: `Every stage is fitted inside each split, and accuracy is closed-set. The default is five stratified folds.
 Give --preset or --pipeline several times to compare. With -m, a finished model is tested on all of DATA.
+With --door, it enrols three photos of each person who has five or more, and counts misses and strangers let in.
 
 Examples:
    facerec eval people/ --preset face,dbnesr --train-per-class 5 --repeats 20
    facerec eval train.csv --test test.csv --pipeline svm --pipeline pca:32,stretch:512,svm
-   facerec eval more-people/ -m faces.model --json`,
-	Flags: append(trainingFlags(),
+   facerec eval more-people/ -m faces.model --json
+   facerec eval staff/ --door`,
+	Flags: append(slices.Concat(trainingFlags(), doorTrialFlags()),
 		&cli.IntFlag{Name: "train-per-class", Usage: "train on `N` random samples of each class, and test on the rest", DefaultText: "none"},
 		&cli.IntFlag{Name: "repeats", Value: 10, Usage: "draw those `R` times"},
 		&cli.IntFlag{Name: "folds", Value: 5, Usage: "cross-validate in `K` stratified folds"},
@@ -38,6 +40,12 @@ Examples:
 }
 
 func runEval(c *cli.Context) error {
+	if c.Bool("door") {
+		return runDoorTrial(c)
+	}
+	if flag := firstSet(c, "members", "min-face"); flag != "" {
+		return usagef(c, "--%s goes with --door", flag)
+	}
 	evaluate := evaluatePipelines
 	if testsModel(c) {
 		evaluate = evaluateModel
