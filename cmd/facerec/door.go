@@ -12,6 +12,7 @@ import (
 	"facerec/internal/kiosk"
 	"facerec/internal/kiosk/camera"
 	"facerec/internal/kiosk/output"
+	"facerec/internal/roster"
 	"facerec/preprocess"
 )
 
@@ -48,13 +49,16 @@ type door struct {
 }
 
 // openDoor starts the camera and outputs. A patient door waits even for a camera that looks misnamed.
-func openDoor(c *cli.Context, source string, recognizer kiosk.Recognizer, patient bool) (*door, error) {
+func openDoor(c *cli.Context, source string, people *roster.Roster, patient bool) (*door, error) {
 	options, err := cameraOptions(c)
 	if err != nil {
 		return nil, err
 	}
 	if c.Duration("exec-timeout") <= 0 {
 		return nil, usagef(c, "--exec-timeout must be above zero")
+	}
+	if err := requireLiveness(c, people.Model()); err != nil {
+		return nil, err
 	}
 	d := new(door)
 	broker, err := openBroker(c)
@@ -79,6 +83,7 @@ func openDoor(c *cli.Context, source string, recognizer kiosk.Recognizer, patien
 		d.outputs = append(d.outputs, output.NewCommand(line, c.Duration("exec-timeout"), os.Stderr, warn))
 	}
 	d.outputs = append(d.outputs, output.NewLines(d.print, !d.camera.Live(), warn))
+	recognizer := kiosk.NewRecognizer(people, policy(c).StrangerRate)
 	d.Door = kiosk.New(kiosk.Config{Camera: d.camera, Recognizer: recognizer, MinFace: c.Int("min-face"), Emit: d.emit, Warn: d.warn})
 	return d, nil
 }
