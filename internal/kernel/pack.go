@@ -1,14 +1,14 @@
 package kernel
 
-// panelCols is the width of a panel of a packed matrix, and so of a tile.
-const panelCols = 16
+// PanelCols is the width of a panel of a packed matrix, and so of a tile.
+const PanelCols = 16
 
 // Packed is the K×N right operand of a product, rearranged once into panels of
 // sixteen columns that the tile kernels read in order. The zero value is an
 // empty matrix, ready for Repack.
 type Packed struct {
 	k, n int
-	data []float32 // [panel][k][panelCols]; the last panel is padded with zeros
+	data []float32 // [panel][k][PanelCols]; the last panel is padded with zeros
 }
 
 // K is the number of rows, the length of the sums.
@@ -36,9 +36,9 @@ func PackT(bT Matrix) *Packed {
 func PackRows(n, k int, row func(dst []float32, i int)) *Packed {
 	p := new(Packed)
 	p.resize(k, n)
-	rows := NewMatrix(min(n, panelCols), k)
-	for j := 0; j < n; j += panelCols {
-		count := min(panelCols, n-j)
+	rows := NewMatrix(min(n, PanelCols), k)
+	for j := 0; j < n; j += PanelCols {
+		count := min(PanelCols, n-j)
 		for i := range count {
 			row(rows.Row(i), j+i)
 		}
@@ -50,11 +50,26 @@ func PackRows(n, k int, row func(dst []float32, i int)) *Packed {
 // Repack replaces p with the K×N matrix b, reusing its memory.
 func (p *Packed) Repack(b Matrix) {
 	p.resize(b.Rows, b.Cols)
-	for j := 0; j < p.n; j += panelCols {
-		panel, count := p.panel(j), min(panelCols, p.n-j)
-		for k := range p.k {
-			dst := panel[k*panelCols:][:panelCols]
-			clear(dst[copy(dst, b.Data[k*b.Stride+j:][:count]):])
+	p.packRows(0, b)
+}
+
+// packRows fills the rows of p from the first on. It reads a few rows of b at a
+// time, as whole columns would miss the cache at every value.
+func (p *Packed) packRows(first int, b Matrix) {
+	const block = 16
+	for from := 0; from < b.Rows; from += block {
+		to := min(from+block, b.Rows)
+		for j := 0; j < p.n; j += PanelCols {
+			panel := p.panel(j)[first*PanelCols:]
+			for k := from; k < to; k++ {
+				dst, src := (*[PanelCols]float32)(panel[k*PanelCols:]), b.Data[k*b.Stride+j:]
+				if j+PanelCols <= p.n {
+					values := [PanelCols]float32(src) // by way of a variable, the copy is inlined
+					*dst = values
+				} else {
+					clear(dst[copy(dst[:], src[:p.n-j]):])
+				}
+			}
 		}
 	}
 }
@@ -62,14 +77,14 @@ func (p *Packed) Repack(b Matrix) {
 // RepackT replaces p with the transpose of the N×K matrix bT, reusing its memory.
 func (p *Packed) RepackT(bT Matrix) {
 	p.resize(bT.Cols, bT.Rows)
-	for j := 0; j < p.n; j += panelCols {
-		p.packPanelT(j, bT.Slice(j, min(j+panelCols, p.n)))
+	for j := 0; j < p.n; j += PanelCols {
+		p.packPanelT(j, bT.Slice(j, min(j+PanelCols, p.n)))
 	}
 }
 
 func (p *Packed) packPanelT(col int, rows Matrix) {
-	panel := View(p.k, panelCols, p.panel(col))
-	if rows.Rows < panelCols {
+	panel := View(p.k, PanelCols, p.panel(col))
+	if rows.Rows < PanelCols {
 		clear(panel.Data)
 	}
 	Transpose(panel.Columns(0, rows.Rows), rows)
@@ -77,22 +92,12 @@ func (p *Packed) packPanelT(col int, rows Matrix) {
 
 func (p *Packed) resize(k, n int) {
 	p.k, p.n = k, n
-	p.data = grow(p.data, k*roundUp(n, panelCols))
+	p.data = grow(p.data, k*roundUp(n, PanelCols))
 }
 
 // panel returns the panel that starts at column col.
 func (p *Packed) panel(col int) []float32 {
-	return p.data[col*p.k:][:panelCols*p.k]
-}
-
-// Transpose writes the transpose of src to dst. They must not overlap.
-func Transpose(dst, src Matrix) {
-	dst.mustBe(src.Cols, src.Rows)
-	for i := range src.Rows {
-		for j, v := range src.Row(i) {
-			dst.Data[j*dst.Stride+i] = v
-		}
-	}
+	return p.data[col*p.k:][:PanelCols*p.k]
 }
 
 // grow returns n elements with any contents, in buf's memory if it has room.

@@ -1,0 +1,3 @@
+module facerec/internal/kernel/gen
+
+go 1.26.0
