@@ -49,9 +49,7 @@ func calibrate(ctx context.Context, model *modelfmt.Model, p *prepared, embedded
 		return nil
 	}
 	if backbone != nil && backbone.Embedding != nil && backbone.Embedding.Impostors != nil {
-		// The backbone's embedding stays, so that people enrolled with it stay enrolled.
-		model.Embedding, model.Known = backbone.Embedding, knownFaces(p.data, len(p.front.model.Stages), backbone.Embedding.Impostors)
-		return nil
+		return keepBackboneThreshold(ctx, model, p, backbone)
 	}
 	return calibrateFaces(ctx, model, p, embedded)
 }
