@@ -70,14 +70,3 @@ func makeFolder(folder string) error {
 	}
 	return atomicfile.SyncDir(filepath.Dir(folder))
 }
-
-// giveToFolderOwner keeps a first `sudo facerec enroll` from locking the service's user out.
-func giveToFolderOwner(path string) {
-	info, err := os.Stat(filepath.Dir(path))
-	if err != nil || os.Geteuid() != 0 || info.Mode().Perm()&0o002 != 0 {
-		return
-	}
-	if owner, ok := info.Sys().(*syscall.Stat_t); ok {
-		_ = os.Lchown(path, int(owner.Uid), int(owner.Gid))
-	}
-}

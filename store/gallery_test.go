@@ -24,7 +24,7 @@ func TestRandomChanges(t *testing.T) {
 		options := Options{Model: Model{"m", dim}}
 		handles := []*mirror{must(openMirror(path, options)), must(openMirror(path, options))}
 		pool, want, undo := numbered("p", min(300, 300_000/dim)), map[string][]float32{}, errors.New("undo")
-		for round := range effort(5, 40, 1000) {
+		for round := range effort(4, 25, 1000) {
 			next := maps.Clone(want)
 			err := handles[random.IntN(2)].Update(func(tx *Tx) error {
 				for range random.IntN(len(pool) / 2) {

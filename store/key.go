@@ -74,11 +74,7 @@ func readOrMakeKey(path string) ([]byte, error) {
 	if err := makeFolder(filepath.Dir(path)); err != nil {
 		return nil, err
 	}
-	if err := atomicfile.WriteBytes(path, 0o600, append(secret, '\n')); err != nil {
-		return nil, err
-	}
-	giveToFolderOwner(path)
-	return secret, nil
+	return secret, atomicfile.WriteBytes(path, 0o600, append(secret, '\n'))
 }
 
 // derive makes a gallery's own cipher from a secret that other galleries may share.

@@ -253,38 +253,3 @@ func (t *tree) node(extent span, head, firstKey []byte, depth int) error {
 	}
 	return nil
 }
-
-// settled reports whether both commit records lead to the same contents.
-func (l *layout) settled() bool {
-	return l.metas[0].valid && l.metas[1].valid && l.metas[0].root == l.metas[1].root
-}
-
-// scrub zeroes whatever the newest commit does not use, up to the end of the file. It leaves pages
-// that are zero already, so it needs no new space on a full disk, and wears a card no more than it must.
-func (l *layout) scrub() error {
-	const run = 64 * pageSize
-	buffer, zeros := make([]byte, run), make([]byte, pageSize)
-	isUsed := func(offset int64) bool { return offset/pageSize < int64(len(l.used)) && l.used[offset/pageSize] }
-	for start := int64(0); start < l.size; {
-		if isUsed(start) {
-			start += pageSize
-			continue
-		}
-		end := start
-		for end < l.size && end-start < run && !isUsed(end) {
-			end = min(end+pageSize, l.size)
-		}
-		old, err := l.read(buffer, span{start, end - start})
-		for ; err == nil && start < end; start += pageSize {
-			size := min(len(old), pageSize)
-			if !bytes.Equal(old[:size], zeros[:size]) {
-				_, err = l.file.WriteAt(zeros[:size], start)
-			}
-			old = old[size:]
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}

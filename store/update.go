@@ -151,16 +151,13 @@ func (w *writer) create() error {
 		return err
 	}
 	_ = os.Remove(w.unborn())
-	if w.file, err = os.OpenFile(w.unborn(), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
-		return err
-	}
-	giveToFolderOwner(w.unborn())
-	return nil
+	w.file, err = atomicfile.Create(w.unborn(), 0o600)
+	return err
 }
 
-// write is one bbolt commit.
+// write puts and deletes values in one bbolt commit.
 func (w *writer) write(values map[string][]byte, obsolete []string) error {
-	err := w.db.Update(func(tx *bolt.Tx) error {
+	return w.transact(func(tx *bolt.Tx) error {
 		bucket, err := tx.CreateBucketIfNotExists([]byte(bucketName))
 		if err != nil {
 			return err
@@ -173,7 +170,13 @@ func (w *writer) write(values map[string][]byte, obsolete []string) error {
 		}
 		return err
 	})
-	if err != nil {
+}
+
+func (w *writer) transact(change func(*bolt.Tx) error) error {
+	if err := w.open(); err != nil {
+		return err
+	}
+	if err := w.db.Update(change); err != nil {
 		return w.explain(err)
 	}
 	l, err := walk(w.file)
@@ -217,27 +220,4 @@ func (w *writer) commit(values map[string][]byte, live []tag) error {
 		return w.explain(err)
 	}
 	return w.explain(atomicfile.SyncDir(filepath.Dir(path)))
-}
-
-// settle erases all but the live blocks. bbolt leaves old values in its free pages, and falls back to
-// the commit before where a meta page is damaged. So settle zeroes those pages, and then commits
-// nothing, which points both meta pages at the same people and marks the erasure as finished.
-func (w *writer) settle(live []tag) error {
-	obsolete := w.obsolete(live)
-	if w.layout == nil || w.layout.settled() && len(obsolete) == 0 {
-		return nil
-	}
-	if err := w.open(); err != nil {
-		return err
-	}
-	if len(obsolete) > 0 {
-		if err := w.write(nil, obsolete); err != nil {
-			return err
-		}
-	}
-	if err := w.layout.scrub(); err != nil {
-		return w.explain(err)
-	}
-	// bbolt syncs the file, and so the zeros, before it writes the meta page.
-	return w.explain(w.db.Update(func(*bolt.Tx) error { return nil }))
 }
