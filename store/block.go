@@ -88,7 +88,7 @@ func appendFloats(out []byte, values []float32) []byte {
 }
 
 func readFloats(values []float32, data []byte) {
-	for i := range values {
-		values[i] = math.Float32frombits(le.Uint32(data[4*i : 4*i+4]))
+	for i := 0; i < len(values) && len(data) >= 4; i, data = i+1, data[4:] {
+		values[i] = math.Float32frombits(le.Uint32(data))
 	}
 }

@@ -25,17 +25,17 @@ func sealedBlocks(t testing.TB, path string) (blocks [][]byte) {
 	return blocks
 }
 
-// expectOnlyLiveBlocks checks that the file is zero outside the current people's pages, save for the
-// previous list of free pages.
+// expectOnlyLiveBlocks checks that the file is zero outside the current people's pages, save for
+// earlier lists of free pages.
 func expectOnlyLiveBlocks(t *testing.T, g *Gallery) {
 	t.Helper()
 	l, data := layoutOf(t, g.path), must(os.ReadFile(g.path))
 	if len(l.values) != len(g.manifest.blocks)+2 || !l.settled() {
 		t.Fatalf("%d values for %d blocks; settled: %v", len(l.values), len(g.manifest.blocks), l.settled())
 	}
-	for _, m := range l.metas {
-		for page := range 1 + uint64(le.Uint32(data[m.freelist*pageSize+12:])) {
-			l.used[m.freelist+page] = true
+	for page, used := range l.used {
+		if head := data[page*pageSize:]; !used && le.Uint64(head) == uint64(page) && le.Uint16(head[8:]) == freelistPage {
+			_, _, _ = l.claim(uint64(page))
 		}
 	}
 	for page, contents := range slices.Collect(slices.Chunk(data, pageSize)) {

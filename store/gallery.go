@@ -23,7 +23,7 @@ type Options struct {
 	KeyFile string
 	// Observe keeps a search index in step with the gallery, which holds no templates in memory. It is
 	// told each slot's template as that is loaded or changed, or nil when the slot is vacated, and must
-	// copy what it keeps. It never runs during a View.
+	// copy what it keeps. Calls overlap neither each other nor a View.
 	Observe func(slot int, template []float32)
 	// Patience is how long a writer waits for another. It defaults to a minute.
 	Patience time.Duration

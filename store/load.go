@@ -4,7 +4,11 @@ import (
 	"bytes"
 	"crypto/cipher"
 	"os"
+	"runtime"
 	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"facerec/internal/hint"
 )
@@ -38,27 +42,57 @@ func (g *Gallery) load(file *os.File, writing bool) (*layout, error) {
 	}
 	g.manifest.clock = wanted.clock
 	g.resize(len(wanted.blocks))
-	var buffer []byte
+	var stale []int
 	for number, t := range wanted.blocks {
-		sealed, found := l.values[blockKey(number, t)]
-		if !found {
+		if _, found := l.values[blockKey(number, t)]; !found {
 			return nil, l.damaged("block %d is missing", number)
 		}
-		if g.manifest.blocks[number] == t {
-			continue
+		if g.manifest.blocks[number] != t {
+			stale = append(stale, number)
 		}
-		if buffer, err = l.read(buffer, sealed); err != nil {
-			return nil, err
-		}
-		g.vacate(number)
-		first := number * g.perBlock()
-		if err := g.opener().open(buffer, number, t, func(place int, p *Person) { g.occupy(first+place, p) }); err != nil {
-			return nil, err
-		}
-		g.manifest.blocks[number] = t
+	}
+	if err := g.loadBlocks(l, stale, wanted.blocks); err != nil {
+		return nil, err
 	}
 	g.seen = current
 	return l, nil
+}
+
+// loadBlocks decrypts on every core, which matters most where the processor has no AES instructions.
+func (g *Gallery) loadBlocks(l *layout, numbers []int, tags []tag) error {
+	var workers errgroup.Group
+	var adopting sync.Mutex
+	threads, blocks, perBlock := min(runtime.GOMAXPROCS(0), len(numbers), 8), g.opener(), g.perBlock()
+	for thread := range threads {
+		workers.Go(func() (err error) {
+			var sealed []byte
+			people, keys := make([]Person, perBlock), make([]string, perBlock)
+			for i := thread; i < len(numbers); i += threads {
+				number, t := numbers[i], tags[numbers[i]]
+				if sealed, err = l.read(sealed, l.values[blockKey(number, t)]); err != nil {
+					return err
+				}
+				clear(keys)
+				err = blocks.open(sealed, number, t, func(place int, p *Person) {
+					people[place], keys[place] = Person{Entry: p.Entry, Template: append(people[place].Template[:0], p.Template...)}, NameKey(p.Name)
+				})
+				if err != nil {
+					return err
+				}
+				adopting.Lock()
+				g.vacateBlock(number)
+				for place, key := range keys {
+					if key != "" {
+						g.occupy(number*perBlock+place, key, &people[place])
+					}
+				}
+				g.manifest.blocks[number] = t
+				adopting.Unlock()
+			}
+			return nil
+		})
+	}
+	return workers.Wait()
 }
 
 // readManifest checks the file's model and key on the way.
@@ -121,7 +155,7 @@ func (g *Gallery) rebind(h header) {
 // resize makes room for the entries of so many blocks, and forgets those past them.
 func (g *Gallery) resize(blocks int) {
 	for number := blocks; number < len(g.manifest.blocks); number++ {
-		g.vacate(number)
+		g.vacateBlock(number)
 	}
 	g.manifest.blocks = resized(g.manifest.blocks, blocks)
 	g.entries = resized(g.entries, blocks*g.perBlock())
@@ -133,30 +167,31 @@ func (g *Gallery) resize(blocks int) {
 // resized relies on the elements past the length of s being zero.
 func resized[T any](s []T, n int) []T { return slices.Grow(s, max(n-len(s), 0))[:n] }
 
-// vacate forgets a block's people.
-func (g *Gallery) vacate(number int) {
+func (g *Gallery) vacateBlock(number int) {
 	g.manifest.blocks[number] = tag{}
-	for place := range g.perBlock() {
-		g.occupy(number*g.perBlock()+place, nil)
+	for slot, end := number*g.perBlock(), (number+1)*g.perBlock(); slot < end; slot++ {
+		g.vacate(slot)
 	}
 }
 
-// occupy puts p, or nobody, into a slot.
-func (g *Gallery) occupy(slot int, p *Person) {
-	old := g.entries[slot].Name
+// vacate forgets whoever is in a slot.
+func (g *Gallery) vacate(slot int) {
+	name := g.entries[slot].Name
+	if name == "" {
+		return
+	}
 	// The name may have moved to a block that was loaded before this one.
-	if old != "" {
-		if key := NameKey(old); g.slots[key] == int32(slot) {
-			delete(g.slots, key)
-		}
+	if key := NameKey(name); g.slots[key] == int32(slot) {
+		delete(g.slots, key)
 	}
-	if p != nil {
-		g.entries[slot], g.slots[NameKey(p.Name)] = p.Entry, int32(slot)
-		g.options.Observe(slot, p.Template)
-	} else if old != "" {
-		g.entries[slot] = Entry{}
-		g.options.Observe(slot, nil)
-	}
+	g.entries[slot] = Entry{}
+	g.options.Observe(slot, nil)
+}
+
+// occupy puts a person, whose name has the given key, into a vacant slot.
+func (g *Gallery) occupy(slot int, key string, p *Person) {
+	g.entries[slot], g.slots[key] = p.Entry, int32(slot)
+	g.options.Observe(slot, p.Template)
 }
 
 func newerFormat(file string, version int64) error {

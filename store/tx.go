@@ -219,7 +219,9 @@ func (tx *Tx) set(slot int, p *Person) error {
 	people[place], tx.changed[number], tx.modified = p, people, true
 	// Should the change not be committed, the next load reads this block again.
 	g.seen, g.manifest.blocks[number] = nil, tag{}
-	g.occupy(slot, p)
+	if g.vacate(slot); p != nil {
+		g.occupy(slot, NameKey(p.Name), p)
+	}
 	return nil
 }
 
