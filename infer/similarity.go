@@ -93,9 +93,9 @@ func (a *Anchors) Compare(dst, lifted kernel.Matrix) {
 		case Polynomial:
 			raise(row, a.Degree)
 		case ArcCosLinear:
-			arcCosine(row, a.lengths, lifted.Row(i)[lifted.Cols-1], 1, 0)
+			kernel.ArcCosine(row, a.lengths, lifted.Row(i)[lifted.Cols-1], 1, 0)
 		case ArcCos:
-			arcCosine(row, a.lengths, lifted.Row(i)[lifted.Cols-1], 2*a.Gamma, -a.Gamma/2)
+			kernel.ArcCosine(row, a.lengths, lifted.Row(i)[lifted.Cols-1], 2*a.Gamma, -a.Gamma/2)
 			kernel.Exp(row)
 		}
 	}
@@ -122,18 +122,5 @@ func raise(x []float32, degree int) {
 		for range degree - 1 {
 			x[i] *= v
 		}
-	}
-}
-
-// arcCosine turns the cosines between x and each y into cross·a(x,y) + own·(‖x‖² + ‖y‖²).
-// With t = 1-|cos θ|, sin θ + (π-θ)cos θ is π·max(cos θ, 0) + t√t·P(t) for a P so smooth that a quartic fits it.
-func arcCosine(cosines, lengths []float32, length, cross, own float32) {
-	cross *= length / (2 * math.Pi)
-	for j, c := range cosines {
-		size := math.Float32frombits(math.Float32bits(c) &^ (1 << 31))
-		t := math.Float32frombits(math.Float32bits(1-size) &^ (1 << 31))
-		p := 0.94282248 + t*(0.046948074+t*(0.0084051558+t*(0.00028326565+t*0.001540703)))
-		angular := math.Pi/2*(c+size) + t*float32(math.Sqrt(float64(t)))*p
-		cosines[j] = lengths[j]*(cross*angular+own*lengths[j]) + own*length*length
 	}
 }
