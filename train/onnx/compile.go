@@ -124,7 +124,7 @@ func (g *Graph) needed(outputs []string) []*node {
 	for _, n := range slices.Backward(g.nodes) {
 		if slices.ContainsFunc(n.outputs, func(name string) bool { return name != "" && wanted[name] }) {
 			nodes = append(nodes, n)
-			for _, name := range n.inputs {
+			for _, name := range n.reads() {
 				wanted[name] = true
 			}
 			if operator(n.op) == nil {
@@ -144,7 +144,7 @@ func (g *Graph) needed(outputs []string) []*node {
 func (c *compiler) feed(nodes []*node) {
 	used := map[string]bool{}
 	for _, n := range nodes {
-		for _, name := range n.inputs {
+		for _, name := range n.reads() {
 			used[name] = true
 		}
 	}
@@ -186,7 +186,7 @@ func (c *compiler) lookup(name string) *value {
 
 func (c *compiler) run(n *node) {
 	defer func() {
-		where := fmt.Sprintf("%s node %q", n.op, cmp.Or(n.name, n.outputs[0]))
+		where := fmt.Sprintf("%s node %q", n.op, cmp.Or(n.name, strings.Join(n.outputs, ", ")))
 		switch r := recover().(type) {
 		case nil:
 		case refusal:
@@ -197,6 +197,7 @@ func (c *compiler) run(n *node) {
 			panic(r)
 		}
 	}()
+	supported(operator(n.op) != nil, "this operator")
 	o := &call{compiler: c, node: n, in: make([]*value, len(n.inputs))}
 	for i, name := range n.inputs {
 		if name != "" {

@@ -211,8 +211,8 @@ func TestRefusals(t *testing.T) {
 		})
 	}
 	for data, want := range map[string]string{
-		"": "not an ONNX network",
-		"<!DOCTYPE html><title>Sign in</title>":      "not an ONNX network",
+		"":                                      "not an ONNX network",
+		"<!DOCTYPE html><title>Sign in</title>": "not an ONNX network",
 		"version https://git-lfs.github.com/spec/v1": "Git LFS pointer",
 		string(graphNamed("arcface")[:5000]):         "cut short",
 		strings.Repeat("\x3a\x02\x0a\x00", 1<<19):    "more than 524288 nodes",

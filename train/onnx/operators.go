@@ -41,7 +41,7 @@ func operator(name string) func(*call) *value {
 		return (*call).reduction
 	case "Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Pow", "Equal":
 		return (*call).arithmetic
-	case "Relu", "LeakyRelu", "PRelu", "Clip", "HardSigmoid", "HardSwish", "Gelu", "Neg", "Reciprocal", "Elu":
+	case "Relu", "LeakyRelu", "PRelu", "Clip", "HardSigmoid", "HardSwish", "Gelu", "Mish", "Neg", "Reciprocal", "Elu":
 		return (*call).activation
 	case "Sigmoid", "Tanh", "Exp", "Log", "Sqrt", "Erf", "Abs", "Softplus", "Floor", "Ceil":
 		return func(o *call) *value { return o.function(o.in[0], strings.ToLower(o.op), 0) }
@@ -59,6 +59,8 @@ func operator(name string) func(*call) *value {
 		return (*call).split
 	case "Gather":
 		return (*call).gather
+	case "If":
+		return (*call).choose
 	case "Cast":
 		return (*call).cast
 	case "Expand":
@@ -114,6 +116,22 @@ func (o *call) text(name, otherwise string) string {
 	return otherwise
 }
 
+// choose compiles one branch of an If, which PyTorch writes to ask about a shape.
+func (o *call) choose() *value {
+	name := "then_branch"
+	if o.in[0].known()[0] == 0 {
+		name = "else_branch"
+	}
+	branch := o.attributes[name].branch
+	for _, n := range branch.nodes {
+		o.run(n)
+	}
+	for i, result := range branch.outputs {
+		o.values[o.node.outputs[i]] = o.lookup(result.name)
+	}
+	return nil
+}
+
 func (o *call) activation() *value {
 	x := o.in[0]
 	hardSigmoid := func(slope, offset float32) *value {
@@ -136,6 +154,8 @@ func (o *call) activation() *value {
 		return hardSigmoid(o.float("alpha", 0.2), o.float("beta", 0.5))
 	case "HardSwish":
 		return o.binary("mul", x, hardSigmoid(1.0/6, 0.5))
+	case "Mish":
+		return o.binary("mul", x, o.function(o.function(x, "softplus", 0), "tanh", 0))
 	case "Elu":
 		return o.function(x, "elu", o.float("alpha", 1))
 	case "Neg":

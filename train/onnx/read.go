@@ -14,6 +14,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
@@ -36,10 +37,14 @@ type Graph struct {
 
 	size    int // in bytes
 	opset   int
-	nodes   []*node
 	weights map[string]*encoded
-	inputs  []port
-	outputs []port
+	body
+}
+
+// body is the main graph, or a branch of an If. ONNX keeps names unique across them all.
+type body struct {
+	nodes           []*node
+	inputs, outputs []port
 }
 
 // port is a graph's input or output. An axis of free length is 0.
@@ -59,6 +64,20 @@ type attribute struct {
 	floats []float32
 	text   string
 	tensor *encoded
+	branch *body
+}
+
+// reads returns the names of all that a node may read, through its branches too.
+func (n *node) reads() []string {
+	names := slices.Clone(n.inputs)
+	for _, a := range n.attributes {
+		if a.branch != nil {
+			for _, inner := range a.branch.nodes {
+				names = append(names, inner.reads()...)
+			}
+		}
+	}
+	return names
 }
 
 // refusal unwinds the reader or the compiler to its entry point, which returns it as an error.
@@ -122,7 +141,7 @@ func Read(data []byte, beside fs.FS) (_ *Graph, err error) {
 	for f := range r.items(data) {
 		switch f.number {
 		case 7:
-			r.graph(f.bytes)
+			r.body = *r.graph(f.bytes)
 		case 8:
 			if isStandard(string(find(f.bytes, 1).bytes)) {
 				r.opset = find(f.bytes, 2).int()
@@ -145,23 +164,28 @@ func isStandard(domain string) bool { return domain == "" || domain == "ai.onnx"
 // reader follows onnx.proto, whose field numbers are the cases below.
 type reader struct {
 	*Graph
-	count    int
-	external []*encoded
+	count, depth int
+	external     []*encoded
 }
 
-func (r *reader) graph(message []byte) {
+func (r *reader) graph(message []byte) *body {
+	r.depth++
+	defer func() { r.depth-- }()
+	require(r.depth <= 4, "its graphs are nested too deeply")
+	b := new(body)
 	for f := range r.items(message) {
 		switch f.number {
 		case 1:
-			r.nodes = append(r.nodes, r.node(f.bytes))
+			b.nodes = append(b.nodes, r.node(f.bytes))
 		case 5:
 			r.weights[string(find(f.bytes, 8).bytes)] = r.tensor(f.bytes)
 		case 11:
-			r.inputs = append(r.inputs, r.port(f.bytes))
+			b.inputs = append(b.inputs, r.port(f.bytes))
 		case 12:
-			r.outputs = append(r.outputs, r.port(f.bytes))
+			b.outputs = append(b.outputs, r.port(f.bytes))
 		}
 	}
+	return b
 }
 
 func (r *reader) port(message []byte) port {
@@ -213,6 +237,8 @@ func (r *reader) attribute(message []byte) *attribute {
 			a.text = string(f.bytes)
 		case 5:
 			a.tensor = r.tensor(f.bytes)
+		case 6:
+			a.branch = r.graph(f.bytes)
 		}
 	}
 	return a

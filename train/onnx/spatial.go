@@ -96,6 +96,15 @@ func (o *call) product() *value {
 }
 
 func (o *call) pool() *value {
+	if x, window := o.in[0], o.list("kernel_shape"); x.rank() == 5 {
+		// PyTorch's local response normalisation pools along the first of three axes, which needs only two.
+		stride, pad := o.list("strides", 1, 1, 1), o.list("pads", 0)
+		supported(window[1]*window[2] == 1 && slices.Max(stride) == 1 && slices.Max(pad) == 0 && slices.Max(o.list("dilations", 1)) == 1 &&
+			o.text("auto_pad", "NOTSET") == "NOTSET", "a window that is not two-dimensional")
+		flat := &call{o.compiler, &node{op: o.op, attributes: map[string]*attribute{"kernel_shape": {ints: window[:2]}}},
+			[]*value{o.reshape(x, append(slices.Clone(x.shape[:3]), count(x.shape[3:])))}}
+		return o.reshape(flat.pool(), with(x.shape, 2, x.shape[2]-window[0]+1))
+	}
 	input, window := o.picture(o.in[0]), o.list("kernel_shape")
 	l := o.slide("pool", input, window, input.extent[2])
 	l.lists["window"], l.words["op"] = window, "max"

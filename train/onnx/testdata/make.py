@@ -94,6 +94,7 @@ def elementwise() -> Iterator[Case]:
         yield single(op, op)
     for op in "Sqrt", "Log", "Reciprocal", "Floor", "Ceil":
         yield case(op, lambda g, op=op: g.op(op, g.op("Exp", g.stem())))  # type: ignore[misc]
+    yield single("Mish", "Mish", 18)
     yield single("Gelu", "Gelu", 20)
     yield single("Gelu-tanh", "Gelu", 20, approximate="tanh")
     yield single("Clip-6", "Clip", 7, min=-0.2, max=0.4)
@@ -159,10 +160,21 @@ def shapes() -> Iterator[Case]:
         x = g.op("Mul", g.op("Conv", x, half), g.op("Constant", value_float=0.5))
         return g.op("Reshape", x, g.op("Constant", value_ints=[1, -1]))
 
+    def torch_lrn(g: Graph) -> str:
+        x = g.stem()
+        squares = g.op("Pad", g.op("Unsqueeze", g.op("Mul", x, x), g.ints(1)), g.ints(0, 0, 1, 0, 0, 0, 0, 1, 0, 0))
+        mean = g.op("AveragePool", squares, kernel_shape=[3, 1, 1])
+        branches = {}
+        for name, op, inputs in ("then_branch", "Squeeze", [mean, g.ints(1)]), ("else_branch", "Identity", [mean]):
+            result = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+            branches[name] = helper.make_graph([helper.make_node(op, inputs, [name])], name, [], [result])
+        mean = g.op("If", g.op("Equal", g.op("Gather", g.op("Shape", mean), g.ints(1)), g.ints(1)), **branches)
+        return g.conv(g.op("Div", x, g.op("Pow", g.op("Add", mean, g.fixed(1)), g.fixed(0.75))), 4, 2)
+
     def pad(mode: str) -> Case:
         return case("Pad-" + mode, lambda g: g.op("Pad", g.stem(), g.ints(0, 0, 2, 1, 0, 0, 1, 3), mode=mode))
 
-    yield from (case(f.__name__, f) for f in (split, shuffle, expand, typed))
+    yield from (case(f.__name__, f) for f in (split, shuffle, expand, typed, torch_lrn))
     yield from (pad(mode) for mode in ("constant", "edge", "reflect"))
     yield case("Pad-channels", lambda g: g.op("Pad", g.stem(), g.ints(0, 1, -1, 0, 0, 2, 0, -2), g.fixed(3)))
     yield single("Pad-2", "Pad", 9, pads=[0, 0, 1, 1, 0, 0, 1, 1], value=-1.0)

@@ -1,0 +1,62 @@
+"""Write the small networks in testdata/networks, on which `facerec import` is tested.
+
+Usage: roles.py   (needs numpy, onnx, pillow and scikit-learn)
+"""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from builder import Graph
+from PIL import Image
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+ROOT = Path(__file__).parents[3]
+
+
+def fisherfaces() -> onnx.ModelProto:
+    """A linear embedder for pixels from -1 to 1, fitted to the very faces that import tests it on."""
+    samples = ROOT / "train/importer/samples"
+    people = [name.split("/")[0] for name in (samples / "faces.txt").read_text().split()]
+    pixels = np.asarray(Image.open(samples / "faces.png")).reshape(len(people), 112, 92)[:, :, :88] / 127.5 - 1
+    pooled = pixels.reshape(-1, 14, 8, 11, 8).mean((2, 4)).reshape(len(people), -1)
+    matrix = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3).fit(pooled, people).scalings_[:, :32]
+    g = Graph((1, 1, 112, 92))
+    x = g.op("Flatten", g.op("AveragePool", "x", kernel_shape=[8, 8], strides=[8, 8]))
+    return g.model(g.op("Gemm", x, g.fixed(matrix), g.fixed(-pooled.mean(0) @ matrix)))
+
+
+def untrained() -> onnx.ModelProto:
+    g = Graph(("batch", 3, "h", "w"))
+    x = g.op("Relu", g.conv(g.scaled(), 3, 32, 5, strides=[8, 8]))
+    return g.model(g.op("Flatten", g.op("GlobalAveragePool", x)))
+
+
+def classifier() -> onnx.ModelProto:
+    g = Graph((1, 1, 28, 28))
+    x = g.op("MaxPool", g.op("Relu", g.conv("x", 1, 4, 5)), kernel_shape=[7, 7], strides=[7, 7])
+    return g.model(g.op("Softmax", g.dense(g.op("Relu", g.dense(g.op("Flatten", x), 64, 24)), 24, 10)))
+
+
+def liveness(gain: float, bias: float) -> onnx.ModelProto:
+    """The score for "live" is bias + gain * brightness."""
+    g = Graph((1, 3, 80, 80))
+    x = g.op("Flatten", g.op("GlobalAveragePool", "x"))
+    return g.model(g.op("Gemm", x, g.fixed([[0, gain / 3, 0]] * 3), g.fixed([0, bias, 0])))
+
+
+def main() -> None:
+    g = Graph()
+    for name, model in {
+        "fisherfaces": fisherfaces(),
+        "untrained": untrained(),
+        "classifier": classifier(),
+        "liveness-constant": liveness(1e-3, -2),
+        "liveness-credulous": liveness(0.2, 2),
+        "unsupported": g.model(g.op("Cos", "x")),
+    }.items():
+        onnx.save(model, ROOT / f"testdata/networks/{name}.onnx")
+
+
+if __name__ == "__main__":
+    main()
