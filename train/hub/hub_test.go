@@ -22,7 +22,9 @@ var (
 )
 
 func serve(data []byte) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) { http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data)) }
+	return func(w http.ResponseWriter, r *http.Request) {
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(data))
+	}
 }
 
 func status(code int) http.HandlerFunc {

@@ -74,6 +74,7 @@ func TestAgreesWithScikitLearn(t *testing.T) {
 	data, want := oracle(t)
 	for name, fitter := range map[string]fit.Fitter{
 		"pca": PCA{Size{Dims: 3}}, "pca-share": PCA{Size{Share: 0.9}}, "lda": LDA{},
+		"ppca": PPCA{Size{Dims: 3}}, "mds": MDS{Size{Dims: 3}}, "mfa": MFA{Dims: 3, Shrink: 0.1},
 	} {
 		if d := columnGap(mustTransform(t, fitter, data), kernel.View(48, len(want[name])/48, want[name])); !(d < 1e-3) {
 			t.Errorf("%s is off by %g", name, d)
@@ -145,6 +146,8 @@ func (n *notes) Note(text string)           { n.lines = append(n.lines, text) }
 // layers has every method, asking for 9 dimensions.
 var layers = map[string]fit.Fitter{
 	"pca": PCA{Size{Dims: 9}}, "lda": LDA{Dims: 9, Shrink: Auto}, "lda unshrunk": LDA{Dims: 9}, "wccn": WCCN{},
+	"ppca": PPCA{Size{Dims: 9}}, "mds": MDS{Size{Dims: 9}}, "mfa": MFA{Dims: 9, Shrink: Auto}, "mfa unshrunk": MFA{Dims: 9},
+	"sammon": Sammon{Size: Size{Dims: 9}}, "sne": SNE{Size: Size{Dims: 9}},
 }
 
 func TestAwkwardDataIsHandled(t *testing.T) {
