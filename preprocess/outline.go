@@ -38,9 +38,10 @@ func (w *window) chunk(at int, end int64, isPixels bool) error {
 		return errMalformed
 	}
 	// Other chunks may hold a thumbnail. One that was cut short only shows at the next chunk.
-	if w.guarded = isPixels; isPixels {
-		w.resume = min(w.resume, at)
+	if !w.guarded {
+		w.resume = max(w.resume, at)
 	}
+	w.guarded = isPixels
 	if !w.pixels(int(end)) {
 		return errCutShort
 	}
@@ -79,7 +80,7 @@ func (w *window) walkWebP(o *outline) error {
 			return errCutShort
 		}
 		kind, length := string(w.data[at:at+4]), int64(binary.LittleEndian.Uint32(w.data[at+4:]))
-		if int64(at)+8+length > size {
+		if int64(at)+8+length > size || kind[0] < 'A' || kind[0] > 'Z' {
 			return errMalformed
 		}
 		end := min(int64(at)+8+length+length&1, size)

@@ -1,0 +1,417 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"golang.org/x/text/unicode/norm"
+
+	"facerec/internal/hint"
+	"facerec/modelfmt"
+)
+
+// A column's role is the index of the feature that it holds, or one of these.
+const (
+	labelRole = -1 - iota
+	ignoredRole
+	emptyRole
+)
+
+// layout says how to read a table's rows.
+type layout struct {
+	separator byte
+	mark      byte // the decimal mark, or zero until one is seen
+	sparse    bool // LIBSVM
+	roles     []int
+	// otherRoles are those of a row that has a label where the rest have none, or the reverse.
+	otherRoles []int
+	header     []string
+	skip       int // the records before the first row
+}
+
+// A table is judged by so many records at most.
+const sampleRecords = 200
+
+// cells is a record, split.
+type cells [][]byte
+
+func (c cells) count(test func([]byte) bool) (n int) {
+	for _, cell := range c {
+		if test(cell) {
+			n++
+		}
+	}
+	return n
+}
+
+func (c cells) numbers() int { return c.count(isNumber) }
+
+func (c cells) words() int { return c.count(isFilled) - c.numbers() }
+
+func isFilled(cell []byte) bool { return len(cell) > 0 }
+
+// width leaves out empty cells at the end.
+func (c cells) width() int {
+	for len(c) > 0 && len(c[len(c)-1]) == 0 {
+		c = c[:len(c)-1]
+	}
+	return len(c)
+}
+
+func (c cells) at(i int) []byte {
+	if i < len(c) {
+		return c[i]
+	}
+	return nil
+}
+
+// names reads the cells as a header, which numpy writes as a comment.
+func (c cells) names() []string {
+	names := make([]string, c.width())
+	for i := range names {
+		names[i] = norm.NFC.String(string(c[i]))
+	}
+	if len(names) > 1 && strings.HasPrefix(names[0], "# ") {
+		names[0] = names[0][2:]
+	}
+	return names
+}
+
+// separators are in order of preference.
+const separators = "\t;,| "
+
+// splitCells also drops the mark before a space-separated header that numpy wrote.
+func splitCells(line []byte, separator byte) cells {
+	row := split(nil, line, separator)
+	if separator == ' ' && len(row) > 1 && string(row[0]) == "#" {
+		return row[1:]
+	}
+	return row
+}
+
+// splitSample picks the separator that yields the most numbers.
+func splitSample(records []record) (l layout, rows []cells) {
+	const enough = 20_000 // numbers, to keep wide tables quick
+	best := -1
+	for _, separator := range []byte(separators) {
+		var candidate []cells
+		score := 0
+		for i, r := range records {
+			if score > enough && i > 2 {
+				records = records[:i]
+				break
+			}
+			row := splitCells(r.text, separator)
+			if candidate = append(candidate, row); len(row) > 1 {
+				score += row.numbers()
+			}
+		}
+		if score > best {
+			best, l.separator, rows = score, separator, candidate
+		}
+	}
+	pairs := 0
+	for _, r := range records {
+		if n := cells(bytes.Fields(r.text)).count(isPair); n > 0 {
+			pairs += n + 1
+		}
+	}
+	l.sparse = pairs > 0 && pairs >= best
+	return l, rows
+}
+
+// chooseMark takes the decimal mark from the first number in the feature columns that leaves no doubt.
+func (l *layout) chooseMark(rows []cells) {
+	for _, row := range rows[l.skip:] {
+		for i, role := range l.roles {
+			if _, mark, ok := number(row.at(i)); role >= 0 && ok && mark != 0 && !mayBeThousands(row[i]) {
+				l.mark = mark
+				return
+			}
+		}
+	}
+}
+
+// commonest returns the value that most rows with a number in them have, and the earliest of equals.
+func commonest(rows []cells, value func(cells) int) (best int) {
+	votes := map[int]int{}
+	for _, row := range rows {
+		if row.numbers() > 0 {
+			v := value(row)
+			if votes[v] += row.numbers(); votes[v] > votes[best] {
+				best = v
+			}
+		}
+	}
+	return best
+}
+
+// findStart returns the header's index, or -1, and that of the first row, for rows of so many numbers.
+// What comes before both is a title. A faulty first row is still a row, so that it is reported.
+func findStart(rows []cells, features int) (header, first int) {
+	clean := slices.IndexFunc(rows, func(row cells) bool { return row.numbers() >= features })
+	if clean < 0 {
+		clean = len(rows)
+	}
+	header, most := -1, 0
+	for i, row := range rows[:clean] {
+		names := row.names()
+		slices.Sort(names)
+		if distinct := len(slices.Compact(names)); row.count(isFilled) >= features && row.words() > row.numbers() && distinct > most && !sharesLabel(row, rows[clean:]) {
+			header, most = i, distinct
+		}
+	}
+	if header >= 0 {
+		return header, header + 1
+	}
+	first = slices.IndexFunc(rows[:clean], func(row cells) bool {
+		return 2*row.numbers() >= features || row.numbers() > 2 || row.count(isFilled) >= features && sharesLabel(row, rows[clean:])
+	})
+	if first < 0 {
+		first = clean
+	}
+	return -1, first
+}
+
+// sharesLabel reports whether a word of row comes again in its column, beside numbers. A header's don't.
+func sharesLabel(row cells, below []cells) bool {
+	return slices.ContainsFunc(below, func(other cells) bool {
+		for i, cell := range row {
+			if isFilled(cell) && bytes.Equal(cell, other.at(i)) && !isNumber(cell) {
+				return other.numbers() > other.words()
+			}
+		}
+		return false
+	})
+}
+
+// isNumberedHeader recognises a header whose names are numbers, as pandas writes for an unnamed array.
+func isNumberedHeader(rows []cells, label int) bool {
+	name := rows[0].at(label)
+	others := rows[1:]
+	if len(others) == 0 || slices.ContainsFunc(others, func(row cells) bool { return bytes.Equal(row.at(label), name) }) {
+		return false
+	}
+	if slices.Contains([]string{"label", "class", "target", "category"}, fold(string(name))) {
+		return true
+	}
+	counting := 0
+	for _, cell := range rows[0] {
+		if string(cell) == strconv.Itoa(counting) {
+			counting++
+		}
+	}
+	return counting >= max(rows[0].count(isFilled)-1, 4) ||
+		len(others) >= 10 && len(name) > 0 && !isNumber(name) && !slices.ContainsFunc(others, func(row cells) bool { return !isNumber(row.at(label)) })
+}
+
+// fold makes names equal that differ by case, width, spacing or underscores.
+func fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r == '_' || unicode.IsSpace(r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFKC.String(name))
+}
+
+// match returns the place in header of each name, or -1. Exact matches come first, and equal names keep their order.
+func match(header, names []string) []int {
+	places, taken := slices.Repeat([]int{-1}, len(names)), make([]bool, len(header))
+	for _, key := range []func(string) string{func(s string) string { return s }, fold} {
+		free := map[string][]int{}
+		for i, name := range header {
+			if !taken[i] {
+				free[key(name)] = append(free[key(name)], i)
+			}
+		}
+		for i, name := range names {
+			if list := free[key(name)]; places[i] < 0 && len(list) > 0 {
+				places[i], taken[list[0]], free[key(name)] = list[0], true, list[1:]
+			}
+		}
+	}
+	return places
+}
+
+// trainingLayout works out a table's columns from its first rows.
+func (l *layout) trainingLayout(rows []cells, label string) (input modelfmt.Input, err error) {
+	width := commonest(rows, cells.width)
+	if width < 2 {
+		return input, errNoRows()
+	}
+	header, first := findStart(rows, max(commonest(rows, func(row cells) int { return min(row.numbers(), row.count(isFilled)-1) }), 1))
+	if first == len(rows) {
+		return input, errNoRows()
+	}
+	if header < 0 {
+		column, err := labelColumn(rows[first].names(), label, width)
+		if _, notNumber := strconv.Atoi(label); err == nil && (label != "" && notNumber != nil || isNumberedHeader(rows[first:], column)) {
+			header, first = first, first+1
+		}
+	}
+	if l.skip = first; header >= 0 {
+		l.header = rows[header].names()
+		if len(l.header) == width-1 && rows[header].count(isFilled) == width-1 && isRowNames(rows[first:], 0) {
+			l.header = slices.Insert(l.header, 0, "") // R leaves out the row names' own name.
+		}
+		width = max(width, len(l.header))
+	}
+	if width > MaxColumns {
+		return input, errTooWide()
+	}
+	l.roles = make([]int, width)
+	for i := range l.roles {
+		switch {
+		case l.name(i) != "":
+		case !slices.ContainsFunc(rows[first:], func(row cells) bool { return isFilled(row.at(i)) }):
+			l.roles[i] = emptyRole
+		case i == 0 && header >= 0 && isRowNames(rows[first:], i):
+			l.roles[i] = ignoredRole
+		}
+	}
+	column := max(slices.Index(l.roles, 0), 0)
+	if label != "" {
+		if column, err = labelColumn(l.header, label, width); err != nil {
+			return input, err
+		}
+	}
+	l.roles[column] = labelRole
+	input = modelfmt.Input{Kind: modelfmt.Table, LabelName: l.name(column)}
+	for i, role := range l.roles {
+		if role == labelRole {
+			input.LabelIndex = input.Channels
+		} else if role == 0 {
+			l.roles[i] = input.Channels
+			if input.Channels++; header >= 0 {
+				input.Columns = append(input.Columns, l.name(i))
+			}
+		}
+	}
+	if input.Channels == 0 {
+		return input, errNoRows()
+	}
+	if !utf8.ValidString(strings.Join(l.header, ",")) {
+		return input, hint.Errorf(saveAsUTF8, "the header is not UTF-8 text")
+	}
+	return input, nil
+}
+
+func (l *layout) name(column int) string {
+	if column < len(l.header) {
+		return l.header[column]
+	}
+	return ""
+}
+
+// isRowNames reports whether a column differs in every row, as the index that pandas and R write does.
+func isRowNames(rows []cells, column int) bool {
+	seen := map[string]bool{}
+	for _, row := range rows {
+		seen[string(row.at(column))] = true
+	}
+	return len(rows) > 2 && len(seen) == len(rows)
+}
+
+func labelColumn(header []string, label string, width int) (int, error) {
+	if label == "" {
+		return 0, nil
+	}
+	if n, err := strconv.Atoi(label); err == nil && n >= 1 && n <= width {
+		return n - 1, nil
+	}
+	if place := match(header, []string{label})[0]; place >= 0 {
+		return place, nil
+	}
+	if header == nil {
+		return 0, hint.Errorf("give the label column's number, from 1 to "+strconv.Itoa(width), "the table has no header, and no column %q", label)
+	}
+	return 0, hint.Errorf("give a name from the header, or a number from 1 to "+strconv.Itoa(width), "the table has no column %q; it has %.200q", label, strings.Join(header, ", "))
+}
+
+// layoutFor matches a table to a model's columns. It reports false if the rows so far cannot tell.
+func (l *layout) layoutFor(records []record, rows []cells, input modelfmt.Input) (bool, error) {
+	n := input.Channels
+	header, first := findStart(rows, n)
+	if len(input.Columns) == n {
+		start := slices.IndexFunc(rows[first:], func(row cells) bool { return row.numbers() > 0 })
+		absent := ""
+		for i, r := range records[:min(first+max(start, 0)+1, len(rows))] {
+			if name := l.tryHeader(r, rows[i+1:], input); name == "" {
+				l.skip = i + 1
+				return l.skip < len(rows), nil
+			} else if i == header {
+				absent = name
+			}
+		}
+		if start < 0 {
+			return false, nil
+		} else if absent != "" {
+			return false, hint.Errorf("columns are matched by name: use the training table's names, or remove the header", "the table has no column %s", absent)
+		}
+	}
+	if first == len(rows) {
+		return false, nil
+	}
+	l.skip, l.header = first, nil
+	unlabelled := make([]int, n)
+	for i := range unlabelled {
+		unlabelled[i] = i
+	}
+	place := min(max(input.LabelIndex, 0), n)
+	labelled := slices.Insert(slices.Clone(unlabelled), place, labelRole)
+	rows = rows[first:]
+	if header < 0 && len(rows[0]) >= n+1 && isNumberedHeader(rows, place) {
+		l.skip, rows = l.skip+1, rows[1:]
+	}
+	width := commonest(rows, cells.width)
+	// One row that ends in a separator may have a label and lack its last value.
+	if l.roles, l.otherRoles = labelled, unlabelled; width == n && (len(rows) > 1 || len(rows[0]) == n) && (place == n || isNumber(rows[0].at(place))) {
+		l.roles, l.otherRoles = unlabelled, labelled
+	} else if isNumber(rows[0].at(place)) {
+		l.otherRoles = nil // A short row would pass for one without a label.
+	}
+	return true, nil
+}
+
+// tryHeader is matchHeader under each separator, as a title may have suggested the wrong one.
+func (l *layout) tryHeader(r record, below []cells, input modelfmt.Input) (absent string) {
+	for i, separator := range append([]byte{l.separator}, separators...) {
+		names := splitCells(r.text, separator).names()
+		if len(names) == commonest(below, cells.width)-1 && separator == ' ' && isRowNames(below, 0) {
+			names = slices.Insert(names, 0, "")
+		}
+		if name := l.matchHeader(names, input); name == "" {
+			l.separator = separator
+			return ""
+		} else if i == 0 {
+			absent = name
+		}
+	}
+	return absent
+}
+
+// matchHeader sets the roles from a header, or returns the quoted name of a column that it lacks.
+func (l *layout) matchHeader(header []string, input modelfmt.Input) (absent string) {
+	if len(header) < min(input.Channels, 2) && len(input.Columns) > 1 {
+		return strconv.Quote(input.Columns[0])
+	}
+	places := match(header, append(slices.Clip(input.Columns), input.LabelName))
+	roles := slices.Repeat([]int{ignoredRole}, len(header))
+	for i, place := range places {
+		switch {
+		case i < input.Channels && place < 0:
+			return strconv.Quote(input.Columns[i])
+		case i < input.Channels:
+			roles[place] = i
+		case place >= 0:
+			roles[place] = labelRole
+		}
+	}
+	l.header, l.roles = header, roles
+	return ""
+}
