@@ -40,38 +40,51 @@ func (t tensor) pixel(y, x int) []float32 {
 	return t.data[(y*t.w+x)*t.c:][:t.c]
 }
 
+// conv is a convolution as the file gives it. The planner hands the usual kinds to a block; the methods
+// here run any kind.
 type conv struct {
 	window
 	activation
 	groups, outputs, groupInputs int
 	bias                         []float32
-	// packed has a matrix for each group. A depthwise layer has taps instead: a row of channels for each.
+	weights                      func(dst []float32, output int)
+	// packed has a matrix for each group. A depthwise layer has taps instead.
 	packed func() []*kernel.Packed
-	taps   func() []float32
+	taps   func() kernel.Matrix
 }
 
 func loadConv(f *modelfmt.Fields) layer {
 	weights := f.Tensor("weights", modelfmt.Any, modelfmt.Any, modelfmt.Any, modelfmt.Any)
 	outputs := weights.Shape[0]
-	c := &conv{window: loadWindow(f, weights.Shape[1:3]), activation: loadActivation(f, outputs),
+	c := &conv{window: loadWindow(f, weights.Shape[1:3]), activation: loadActivation(f, outputs), weights: rowReader(weights),
 		groups: f.Int("groups", 1, maxValues), outputs: outputs, groupInputs: weights.Shape[3], bias: f.Optional("bias", outputs)}
 	f.Require(outputs%c.groups == 0, "its %d channels do not make %d groups", outputs, c.groups)
-	if c.groups == outputs && c.groupInputs == 1 {
-		c.taps = sync.OnceValue(func() []float32 {
-			taps := kernel.NewMatrix(weights.RowLen(), outputs)
-			kernel.Transpose(taps, kernel.View(outputs, weights.RowLen(), weights.Floats()))
-			return taps.Data
-		})
-		return c
-	}
+	c.taps = sync.OnceValue(c.tapsByPosition)
 	c.packed = sync.OnceValue(func() []*kernel.Packed {
 		packed, rows := make([]*kernel.Packed, c.groups), outputs/c.groups
 		for g := range packed {
-			packed[g] = kernel.PackRows(rows, weights.RowLen(), func(dst []float32, i int) { weights.RowTo(dst, g*rows+i) })
+			packed[g] = kernel.PackRows(rows, weights.RowLen(), func(dst []float32, i int) { c.weights(dst, g*rows+i) })
 		}
 		return packed
 	})
 	return c
+}
+
+func (c *conv) isDepthwise() bool { return c.groups == c.outputs && c.groupInputs == 1 }
+
+func (c *conv) isPointwise() bool {
+	return c.span == [2]int{1, 1} && c.stride == [2]int{1, 1} && c.pad == [4]int{}
+}
+
+// tapsByPosition returns depthwise weights with a row of channels for each position in the window.
+func (c *conv) tapsByPosition() kernel.Matrix {
+	byChannel := kernel.NewMatrix(c.outputs, c.span[0]*c.span[1])
+	for i := range c.outputs {
+		c.weights(byChannel.Row(i), i)
+	}
+	taps := kernel.NewMatrix(byChannel.Cols, c.outputs)
+	kernel.Transpose(taps, byChannel)
+	return taps
 }
 
 func (c *conv) size(in []tensor) (extent, int) {
@@ -83,7 +96,7 @@ func (c *conv) size(in []tensor) (extent, int) {
 }
 
 func (c *conv) run(dst tensor, in []tensor, r *Runner) {
-	if c.taps != nil {
+	if c.isDepthwise() {
 		c.depthwise(dst, in[0])
 	} else {
 		c.multiply(dst, in[0], r)
@@ -94,90 +107,84 @@ func (c *conv) run(dst tensor, in []tensor, r *Runner) {
 	c.apply(dst.data)
 }
 
-// patchValues is the size of a block of unfolded windows, which stays in the second-level cache.
-const patchValues = 1 << 15
+// patchRows is the number of windows to unfold at once, given their length: enough to repay fetching the
+// weights, and otherwise few enough to stay in the second-level cache.
+func patchRows(depth int) int {
+	const values = 1 << 15
+	return max(1, min(52, 64*values/depth), values/depth&^3)
+}
 
 func (c *conv) multiply(dst, src tensor, r *Runner) {
 	pixels, width := dst.h*dst.w, c.outputs/c.groups
-	pointwise := c.span == [2]int{1, 1} && c.stride == [2]int{1, 1} && c.pad == [4]int{}
 	for g, weights := range c.packed() {
-		out := kernel.View(pixels, dst.c, dst.data).Columns(g*width, (g+1)*width)
+		out := dst.rows(0, dst.h).Columns(g*width, (g+1)*width)
 		var epilogue kernel.Epilogue
 		if c.bias != nil {
 			epilogue.Bias = c.bias[g*width : (g+1)*width]
 		}
-		if pointwise {
-			kernel.Mul(out, kernel.View(pixels, src.c, src.data).Columns(g*c.groupInputs, (g+1)*c.groupInputs), weights, epilogue)
+		if c.isPointwise() {
+			kernel.Mul(out, src.rows(0, src.h).Columns(g*c.groupInputs, (g+1)*c.groupInputs), weights, epilogue)
 			continue
 		}
-		block := max(1, min(24, 64*patchValues/weights.K()), patchValues/weights.K())
-		for from := 0; from < pixels; from += block {
-			rows := min(block, pixels-from)
-			patches := kernel.View(rows, weights.K(), r.borrow(rows*weights.K()))
-			for i := range rows {
-				c.unfold(patches.Row(i), src, (from+i)/dst.w, (from+i)%dst.w, g)
-			}
-			kernel.Mul(out.Slice(from, from+rows), patches, weights, epilogue)
+		for from, size := 0, patchRows(weights.K()); from < pixels; from += size {
+			patches := c.unfold(src, from, min(size, pixels-from), g, r)
+			kernel.Mul(out.Slice(from, from+patches.Rows), patches, weights, epilogue)
 		}
 	}
 }
 
-// unfold copies one group's channels of the window for an output pixel into a row.
-func (c *conv) unfold(row []float32, src tensor, y, x, group int) {
-	for ky := range c.span[0] {
-		for kx := range c.span[1] {
-			if pixel := src.pixel(c.at(0, y, ky), c.at(1, x, kx)); pixel != nil {
-				copy(row[:c.groupInputs], pixel[group*c.groupInputs:])
-			} else {
-				clear(row[:c.groupInputs])
+// unfold returns a row for each of count output pixels from the first on: one group's channels of its window.
+func (c *conv) unfold(src tensor, first, count, group int, r *Runner) kernel.Matrix {
+	depth, width := c.span[0]*c.span[1]*c.groupInputs, c.places(1, src.w)
+	patches := kernel.View(count, depth, grow(&r.patches, count*depth))
+	rest := patches.Data
+	for i := first; i < first+count; i++ {
+		y, x := i/width, i%width
+		for ky := range c.span[0] {
+			for kx := range c.span[1] {
+				if pixel := src.pixel(c.at(0, y, ky), c.at(1, x, kx)); pixel != nil {
+					copy(rest[:c.groupInputs], pixel[group*c.groupInputs:])
+				} else {
+					clear(rest[:c.groupInputs])
+				}
+				rest = rest[c.groupInputs:]
 			}
-			row = row[c.groupInputs:]
 		}
 	}
+	return patches
 }
 
 func (c *conv) depthwise(dst, src tensor) {
 	taps := c.taps()
 	for y := range dst.h {
+		out := dst.rows(y, y+1)
 		for x := range dst.w {
-			out := dst.pixel(y, x)
-			clear(out[copy(out, c.bias):])
-			for ky := range c.span[0] {
-				for kx := range c.span[1] {
-					pixel := src.pixel(c.at(0, y, ky), c.at(1, x, kx))
-					weights, sums := taps[(ky*c.span[1]+kx)*dst.c:][:len(pixel)], out[:len(pixel)]
-					for i, v := range pixel {
-						sums[i] += v * weights[i]
-					}
-				}
+			clear(out.Row(x)[copy(out.Row(x), c.bias):])
+		}
+		c.eachTap(out, src, y, func(tap int, sums, pixels kernel.Matrix) {
+			kernel.Combine(sums, pixels, repeated(taps.Row(tap), sums.Rows), kernel.AddProduct)
+		})
+	}
+}
+
+// eachTap calls do for each position in the window, with the pixels of out, which is row y of the output,
+// for which that position is inside src, and with the pixels of src that they find there.
+func (w window) eachTap(out kernel.Matrix, src tensor, y int, do func(tap int, out, pixels kernel.Matrix)) {
+	step := w.stride[1]
+	for ky := range w.span[0] {
+		sy := w.at(0, y, ky)
+		for kx := 0; kx < w.span[1] && sy >= 0 && sy < src.h; kx++ {
+			start := w.at(1, 0, kx)
+			from, to := max(0, (step-1-start)/step), min(out.Rows, (src.w-start+step-1)/step)
+			if from < to {
+				pixels := kernel.Matrix{Rows: to - from, Cols: src.c, Stride: min(step, src.w) * src.c, Data: src.data[(sy*src.w+start+from*step)*src.c:]}
+				do(ky*w.span[1]+kx, out.Slice(from, to), pixels)
 			}
 		}
 	}
 }
 
-// dense multiplies all of its input's values, as they lie in memory, by a matrix.
-type dense struct {
-	activation
-	inputs, outputs int
-	bias            []float32
-	packed          func() *kernel.Packed
-}
-
-func loadDense(f *modelfmt.Fields) layer {
-	weights := f.Tensor("weights", modelfmt.Any, modelfmt.Any)
-	outputs, inputs := weights.Shape[0], weights.Shape[1]
-	return &dense{loadActivation(f, outputs), inputs, outputs, f.Optional("bias", outputs),
-		sync.OnceValue(func() *kernel.Packed { return kernel.PackRows(outputs, inputs, weights.RowTo) })}
-}
-
-func (d *dense) size(in []tensor) (extent, int) {
-	if in[0].len() != d.inputs {
-		return extent{}, 0
-	}
-	return extent{1, 1, d.outputs}, d.inputs
-}
-
-func (d *dense) run(dst tensor, in []tensor, _ *Runner) {
-	kernel.Mul(kernel.View(1, d.outputs, dst.data), kernel.View(1, d.inputs, in[0].data), d.packed(), kernel.Epilogue{Bias: d.bias})
-	d.apply(dst.data)
+// repeated returns a matrix whose rows are all the same memory.
+func repeated(row []float32, times int) kernel.Matrix {
+	return kernel.Matrix{Rows: times, Cols: len(row), Data: row}
 }

@@ -10,34 +10,47 @@ import (
 
 // activation ends a conv, dense, affine or binary layer.
 type activation struct {
-	name      string
+	act       kernel.Activation
 	low, high float32   // for clip
 	slopes    []float32 // for prelu, by channel
 }
 
 func loadActivation(f *modelfmt.Fields, channels int) activation {
-	a := activation{name: f.Word("activation", "", "relu", "clip", "prelu"), low: float32(f.Float("min")), high: float32(f.Float("max"))}
+	a := activation{low: float32(f.Float("min")), high: float32(f.Float("max"))}
 	f.Require(a.low <= a.high, "its min is above its max")
-	if a.name == "prelu" {
-		a.slopes = f.Tensor("slopes", channels).Floats()
+	switch f.Word("activation", "", "relu", "clip", "prelu") {
+	case "relu":
+		a.act = kernel.ReLU
+	case "clip":
+		a.act = kernel.Clip
+	case "prelu":
+		a.act, a.slopes = kernel.PReLU, f.Tensor("slopes", channels).Floats()
 	}
 	return a
 }
 
+// epilogue returns the activation and a bias for a product of this many columns.
+func (a activation) epilogue(bias []float32, cols int) kernel.Epilogue {
+	return kernel.Epilogue{Bias: widened(bias, cols), Act: a.act, Slope: widened(a.slopes, cols), Low: a.low, High: a.high}
+}
+
+// widened returns x with zeros added to make n values.
+func widened(x []float32, n int) []float32 {
+	return append(slices.Clip(x), make([]float32, n-len(x))...)
+}
+
 func (a activation) apply(x []float32) {
-	switch a.name {
-	case "relu":
-		kernel.Activate(x, kernel.ReLU)
-	case "clip":
-		for i, v := range x {
-			x[i] = min(max(v, a.low), a.high)
-		}
-	case "prelu":
+	switch a.act {
+	case kernel.Clip:
+		kernel.Clamp(x, a.low, a.high)
+	case kernel.PReLU:
 		for pixel := range slices.Chunk(x, len(a.slopes)) {
 			for i, v := range pixel {
 				pixel[i] = max(v, 0) + a.slopes[i]*min(v, 0)
 			}
 		}
+	default:
+		kernel.Activate(x, a.act)
 	}
 }
 
@@ -60,11 +73,9 @@ func (a *affine) size(in []tensor) (extent, int) {
 }
 
 func (a *affine) run(dst tensor, in []tensor, _ *Runner) {
-	for at := 0; at < len(dst.data); at += dst.c {
-		for i, v := range in[0].data[at : at+dst.c] {
-			dst.data[at+i] = v*a.scale[i] + a.shift[i]
-		}
-	}
+	out := dst.rows(0, dst.h)
+	kernel.Combine(out, in[0].rows(0, dst.h), repeated(a.scale, out.Rows), kernel.Product)
+	kernel.Combine(out, out, repeated(a.shift, out.Rows), kernel.Sum)
 	a.apply(dst.data)
 }
 
@@ -99,14 +110,14 @@ func (b *binary) run(dst tensor, in []tensor, r *Runner) {
 		Combine(b.op, dst.data, in[0].data, in[1].data)
 		return
 	}
-	repeated := r.borrow(dst.c)
+	spread := r.borrow(dst.c)
 	operand := func(t tensor, y, x int) []float32 {
 		pixel := t.pixel(min(y, t.h-1), min(x, t.w-1))
 		if t.c == dst.c {
 			return pixel
 		}
-		fill(repeated, pixel[0])
-		return repeated
+		fill(spread, pixel[0])
+		return spread
 	}
 	for y := range dst.h {
 		for x := range dst.w {
@@ -124,19 +135,16 @@ func fill(x []float32, v float32) {
 // Combine applies a binary layer's op to each pair of values. The compiler folds constants with it.
 func Combine(op string, dst, a, b []float32) {
 	a, b = a[:len(dst)], b[:len(dst)]
+	vectors := func(op kernel.Operator) { kernel.Combine(repeated(dst, 1), repeated(a, 1), repeated(b, 1), op) }
 	switch op {
 	case "add":
-		for i := range dst {
-			dst[i] = a[i] + b[i]
-		}
+		vectors(kernel.Sum)
 	case "sub":
 		for i := range dst {
 			dst[i] = a[i] - b[i]
 		}
 	case "mul":
-		for i := range dst {
-			dst[i] = a[i] * b[i]
-		}
+		vectors(kernel.Product)
 	case "div":
 		for i := range dst {
 			dst[i] = a[i] / b[i]

@@ -74,18 +74,22 @@ type step struct {
 	inputs []int
 }
 
-// Network is a compiled network. It is immutable; each goroutine runs it through its own Runner.
-type Network struct {
-	input        extent
-	multiple     int
-	bgr          bool
-	scale, shift []float32
-	steps        []step
-	outputs      []int
-	names        []string
+// graph is a series of steps.
+type graph struct {
+	steps   []step
+	outputs []int
 	// slots gives each value a buffer, which later values reuse once it has been read for the last time.
 	slots     []int
 	slotCount int
+}
+
+// Network is a compiled network. It is immutable; each goroutine runs it through its own Runner.
+type Network struct {
+	input    extent
+	multiple int
+	names    []string
+	file     graph // as the file gives it, which decides what sizes are valid
+	planned  graph // what runs
 }
 
 // Load checks a stage of kind "network" and prepares it. Weights are read when first needed, so the
@@ -97,25 +101,28 @@ func Load(stage *modelfmt.Stage) (*Network, error) {
 	n := &Network{
 		input:    extent{f.Int("height", 1, maxSide), f.Int("width", 1, maxSide), f.Int("channels", 1, 3)},
 		multiple: f.Int("multiple", 0, maxSide),
-		bgr:      f.Word("order", "", "bgr") == "bgr",
-		outputs:  f.List("outputs", modelfmt.Any, 0, len(stage.Parts)),
+		file:     graph{outputs: f.List("outputs", modelfmt.Any, 0, len(stage.Parts))},
 	}
-	f.Require(len(n.outputs) > 0, "the network has no output")
+	bgr, integers := f.Word("order", "", "bgr") == "bgr", f.Word("arithmetic", "", "integer") == "integer"
+	f.Require(len(n.file.outputs) > 0, "the network has no output")
 	scale, shift := f.Tensor("scale", n.input.c), f.Tensor("shift", n.input.c)
 	if f.Err != nil {
 		return nil, f.Err
 	}
-	n.scale, n.shift = scale.Floats(), shift.Floats()
-	for i := range n.outputs {
+	for i := range n.file.outputs {
 		n.names = append(n.names, stage.Words["output"+strconv.Itoa(i)])
 	}
 	for i := range stage.Parts {
 		f := &modelfmt.Fields{Stage: &stage.Parts[i]}
-		if n.steps = append(n.steps, loadStep(f, i)); f.Err != nil {
+		if n.file.steps = append(n.file.steps, loadStep(f, i)); f.Err != nil {
 			return nil, fmt.Errorf("layer %d (%s): %w", i+1, f.Stage.Kind, f.Err)
 		}
 	}
-	n.assignSlots()
+	r := n.NewRunner()
+	if _, err := r.size(&n.file, n.input.h, n.input.w); err != nil {
+		return nil, err
+	}
+	n.planned = plan(&n.file, &picture{bgr, scale.Floats(), shift.Floats()}, r.values, integers)
 	if _, err := n.OutputSizes(n.input.h, n.input.w); err != nil {
 		return nil, err
 	}
@@ -165,26 +172,27 @@ func loadStep(f *modelfmt.Fields, index int) step {
 	return s
 }
 
-func (n *Network) assignSlots() {
-	lastRead := make([]int, len(n.steps)+1)
-	for i, s := range n.steps {
+// assignSlots leaves slot 0 to value 0, which is the caller's memory.
+func (g *graph) assignSlots() {
+	lastRead := make([]int, len(g.steps)+1)
+	for i, s := range g.steps {
 		for _, v := range s.inputs {
 			lastRead[v] = i
 		}
 	}
-	for _, v := range n.outputs {
-		lastRead[v] = len(n.steps)
+	for _, v := range g.outputs {
+		lastRead[v] = len(g.steps)
 	}
-	n.slots, n.slotCount = []int{0}, 1
+	g.slots, g.slotCount = []int{0}, 1
 	var free []int
-	for i, s := range n.steps {
+	for i, s := range g.steps {
 		if len(free) == 0 {
-			free, n.slotCount = append(free, n.slotCount), n.slotCount+1
+			free, g.slotCount = append(free, g.slotCount), g.slotCount+1
 		}
-		n.slots, free = append(n.slots, free[len(free)-1]), free[:len(free)-1]
+		g.slots, free = append(g.slots, free[len(free)-1]), free[:len(free)-1]
 		for _, v := range s.inputs {
-			if lastRead[v] == i {
-				free, lastRead[v] = append(free, n.slots[v]), -1
+			if v > 0 && lastRead[v] == i {
+				free, lastRead[v] = append(free, g.slots[v]), -1
 			}
 		}
 	}
@@ -202,8 +210,8 @@ func (n *Network) OutputSizes(h, w int) ([]int, error) {
 	if err := r.measure(h, w); err != nil {
 		return nil, err
 	}
-	sizes := make([]int, len(n.outputs))
-	for i, v := range n.outputs {
+	sizes := make([]int, len(n.planned.outputs))
+	for i, v := range n.planned.outputs {
 		sizes[i] = r.values[v].len()
 	}
 	return sizes, nil

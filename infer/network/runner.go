@@ -1,6 +1,11 @@
 package network
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+
+	"facerec/internal/kernel"
+)
 
 // Runner runs a network on one goroutine. Once it has seen the largest picture, it allocates nothing.
 type Runner struct {
@@ -9,14 +14,20 @@ type Runner struct {
 	values    []tensor
 	slotSizes []int
 	arena     []float32
-	scratch   []float32
 	operands  []tensor
 	outputs   [][]float32
+
+	// Working memory for the running layer.
+	scratch, patches, panel []float32
+	zeros                   []float32 // never written
+	query                   []int16
+	ints                    kernel.IntRows
+	streams                 [maxLinks]stream
 }
 
 // NewRunner returns a runner with its own memory.
 func (n *Network) NewRunner() *Runner {
-	return &Runner{net: n, values: make([]tensor, len(n.slots)), slotSizes: make([]int, n.slotCount), outputs: make([][]float32, len(n.outputs))}
+	return &Runner{net: n, slotSizes: make([]int, n.planned.slotCount), outputs: make([][]float32, len(n.names))}
 }
 
 // Run takes planes of RGB or grey from 0 to 255. It returns each output in ONNX's order of elements,
@@ -34,28 +45,14 @@ func (r *Runner) Run(input []float32, h, w int) ([][]float32, error) {
 	if len(input) != r.values[0].len() {
 		return nil, fmt.Errorf("%d values are not %d planes of %dx%d", len(input), n.input.c, w, h)
 	}
-	n.interleave(r.values[0].data, input)
-	for i, s := range n.steps {
+	r.values[0].data = input
+	for i, s := range n.planned.steps {
 		s.run(r.values[i+1], r.inputsOf(s), r)
 	}
-	for i, v := range n.outputs {
+	for i, v := range n.planned.outputs {
 		r.outputs[i] = r.values[v].data
 	}
 	return r.outputs, nil
-}
-
-func (n *Network) interleave(dst, planes []float32) {
-	channels := n.input.c
-	pixels := len(planes) / channels
-	for c := range channels {
-		source, scale, shift := c, n.scale[c], n.shift[c]
-		if n.bgr {
-			source = channels - 1 - c
-		}
-		for i, x := range planes[source*pixels : (source+1)*pixels] {
-			dst[i*channels+c] = x*scale + shift
-		}
-	}
 }
 
 func (r *Runner) inputsOf(s step) []tensor {
@@ -79,19 +76,21 @@ func (r *Runner) measure(h, w int) error {
 	case h%n.multiple != 0 || w%n.multiple != 0:
 		return fmt.Errorf("the network takes pictures whose sides are multiples of %d, not %dx%d", n.multiple, w, h)
 	}
-	r.values[0].extent = extent{h, w, n.input.c}
-	var work, values float64
-	for i, s := range n.steps {
-		out, each := s.size(r.inputsOf(s))
-		if !out.valid() {
-			return fmt.Errorf("layer %d (%s) does not fit its input, for a picture of %dx%d", i+1, s.kind, w, h)
-		}
-		r.values[i+1].extent = out
-		work += float64(out.len()) * float64(each)
+	if _, err := r.size(&n.file, h, w); err != nil {
+		return err
 	}
+	work, err := r.size(&n.planned, h, w)
+	if err != nil {
+		return fmt.Errorf("the network is too large for a picture of %dx%d", w, h)
+	}
+	var values float64
 	clear(r.slotSizes)
-	for v, slot := range n.slots {
-		r.slotSizes[slot] = max(r.slotSizes[slot], r.values[v].len())
+	for i, s := range n.planned.steps {
+		slot := n.planned.slots[i+1]
+		r.slotSizes[slot] = max(r.slotSizes[slot], padded(r.values[i+1].len())) // slots start on cache lines
+		if c, ok := s.layer.(*chain); ok {
+			values = max(values, c.scratch(r.values[s.inputs[0]].extent))
+		}
 	}
 	for _, size := range r.slotSizes {
 		values += float64(size)
@@ -102,24 +101,40 @@ func (r *Runner) measure(h, w int) error {
 	return nil
 }
 
+// size finds the extent of each of a graph's values, and returns the number of multiplications.
+func (r *Runner) size(g *graph, h, w int) (work float64, err error) {
+	r.values = append(slices.Grow(r.values[:0], len(g.steps)+1), tensor{extent: extent{h, w, r.net.input.c}})
+	for i, s := range g.steps {
+		out, each := s.size(r.inputsOf(s))
+		if !out.valid() {
+			return 0, fmt.Errorf("layer %d (%s) does not fit its input, for a picture of %dx%d", i+1, s.kind, w, h)
+		}
+		r.values = append(r.values, tensor{extent: out})
+		work += float64(out.len()) * float64(each)
+	}
+	return work, nil
+}
+
 func (r *Runner) layOut() {
 	starts, total := r.slotSizes, 0
 	for slot, size := range r.slotSizes {
 		starts[slot], total = total, total+size
 	}
-	if len(r.arena) < total {
-		r.arena = make([]float32, total)
-	}
-	for v, slot := range r.net.slots {
-		end := starts[slot] + r.values[v].len()
-		r.values[v].data = r.arena[starts[slot]:end:end]
+	arena := grow(&r.arena, total)
+	for v := 1; v < len(r.values); v++ {
+		start := starts[r.net.planned.slots[v]]
+		end := start + r.values[v].len()
+		r.values[v].data = arena[start:end:end]
 	}
 }
 
 // borrow returns n values of undefined content, for the running layer alone.
-func (r *Runner) borrow(n int) []float32 {
-	if len(r.scratch) < n {
-		r.scratch = make([]float32, n)
+func (r *Runner) borrow(n int) []float32 { return grow(&r.scratch, n) }
+
+// grow returns n elements of a buffer, which it replaces if that is too short.
+func grow[T any](buffer *[]T, n int) []T {
+	if len(*buffer) < n {
+		*buffer = make([]T, n)
 	}
-	return r.scratch[:n]
+	return (*buffer)[:n]
 }

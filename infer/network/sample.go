@@ -26,32 +26,34 @@ func (p *pool) size(in []tensor) (extent, int) {
 	return extent{p.places(0, in[0].h+p.overhang[0]), p.places(1, in[0].w+p.overhang[1]), in[0].c}, p.span[0] * p.span[1]
 }
 
+// isTiledMax tells whether a chain can run this pool.
+func (p *pool) isTiledMax() bool {
+	return !p.mean && p.span == p.stride && p.span != [2]int{1, 1} && p.dilation == [2]int{1, 1} && p.pad == [4]int{} && p.overhang == [2]int{}
+}
+
 func (p *pool) run(dst tensor, in []tensor, _ *Runner) {
-	src, op, start := in[0], "max", float32(-math.MaxFloat32)
+	src, op, start := in[0], kernel.Maximum, float32(-math.MaxFloat32)
 	if p.mean {
-		op, start = "add", 0
+		op, start = kernel.Sum, 0
 	}
 	for y := range dst.h {
-		for x := range dst.w {
-			out, counted := dst.pixel(y, x), 0
-			fill(out, start)
-			for ky := range p.span[0] {
-				for kx := range p.span[1] {
-					sy, sx := p.at(0, y, ky), p.at(1, x, kx)
-					pixel := src.pixel(sy, sx)
-					if pixel != nil {
-						Combine(op, out, out, pixel)
-					}
-					if pixel != nil || p.countPad && sy < src.h+p.pad[2] && sx < src.w+p.pad[3] {
-						counted++
-					}
-				}
-			}
-			if p.mean {
-				kernel.Scale(out, 1/float32(max(1, counted)))
-			}
+		out := dst.rows(y, y+1)
+		fill(out.Data, start)
+		p.eachTap(out, src, y, func(_ int, out, pixels kernel.Matrix) { kernel.Combine(out, out, pixels, op) })
+		for x := 0; x < dst.w && p.mean; x++ {
+			kernel.Scale(out.Row(x), 1/float32(max(1, p.counted(0, y, src.h)*p.counted(1, x, src.w))))
 		}
 	}
+}
+
+// counted returns how many of a window's taps along an axis of n values count towards its mean.
+func (p *pool) counted(axis, place, n int) (taps int) {
+	for tap := range p.span[axis] {
+		if at := p.at(axis, place, tap); at >= 0 && at < n || p.countPad && at < n+p.pad[axis+2] {
+			taps++
+		}
+	}
+	return taps
 }
 
 // reduce leaves one value along an axis.

@@ -78,3 +78,20 @@ func transposeStripGo(dst []float32, dstStride int, src []float32, srcStride, co
 		}
 	}
 }
+
+// Interleave fills dst with pixels of three channels, each taken from its
+// plane, multiplied by its factor and shifted by its offset.
+func Interleave(dst []float32, planes [3][]float32, factors, offsets *[3]float32) {
+	count := len(dst) / 3
+	n := whole(count)
+	interleave(dst, planes[0][:n], planes[1][:n], planes[2][:n], factors, offsets)
+	interleaveGo(dst[3*n:], planes[0][n:count], planes[1][n:], planes[2][n:], factors, offsets)
+}
+
+func interleaveGo(dst, first, second, third []float32, factors, offsets *[3]float32) {
+	for i, v := range first {
+		dst[3*i] = v*factors[0] + offsets[0]
+		dst[3*i+1] = second[i]*factors[1] + offsets[1]
+		dst[3*i+2] = third[i]*factors[2] + offsets[2]
+	}
+}

@@ -111,6 +111,12 @@ func TestRowKernelsMatchTheirTwins(t *testing.T) {
 			}
 			Transpose(got, x)
 			g.near(got.Data, want, 0, "transpose", rows, cols)
+
+			planes, factors, offsets := [3][]float32{g.floats(cols), g.floats(cols), g.floats(cols)}, (*[3]float32)(g.floats(3)), (*[3]float32)(g.floats(3))
+			pixels, want := g.floats(3*cols), make([]float32, 3*cols)
+			Interleave(pixels, planes, factors, offsets)
+			interleaveGo(want, planes[0], planes[1], planes[2], factors, offsets)
+			g.near(pixels, want, 1e-6, "interleave", cols)
 		})
 	}
 }

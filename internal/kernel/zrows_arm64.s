@@ -321,3 +321,46 @@ loop1:
 done2:
 	WORD $0x91001084 // add x4, x4, #4
 	RET
+
+// func interleaveAsm(dst, first, second, third []float32, factors, offsets *[3]float32)
+TEXT ·interleaveAsm(SB), NOSPLIT, $0-112
+	MOVD dst_base+0(FP), R0
+	MOVD first_len+32(FP), R1
+	MOVD factors+96(FP), R2
+	MOVD offsets+104(FP), R3
+	MOVD first_base+24(FP), R4
+	MOVD second_base+48(FP), R5
+	MOVD third_base+72(FP), R6
+	FMOVS 0(R2), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	FMOVS 0(R3), F1
+	WORD $0x4e040421 // dup v1.4s, v1.s[0]
+	FMOVS 4(R2), F2
+	WORD $0x4e040442 // dup v2.4s, v2.s[0]
+	FMOVS 4(R3), F3
+	WORD $0x4e040463 // dup v3.4s, v3.s[0]
+	FMOVS 8(R2), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS 8(R3), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0xf1001021 // subs x1, x1, #4
+	BLT done2
+loop1:
+	WORD $0x3dc00089 // ldr q9, [x4, #0]
+	WORD $0x4ea11c26 // mov v6.16b, v1.16b
+	WORD $0x4e20cd26 // fmla v6.4s, v9.4s, v0.4s
+	WORD $0x3dc000a9 // ldr q9, [x5, #0]
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4e22cd27 // fmla v7.4s, v9.4s, v2.4s
+	WORD $0x3dc000c9 // ldr q9, [x6, #0]
+	WORD $0x4ea51ca8 // mov v8.16b, v5.16b
+	WORD $0x4e24cd28 // fmla v8.4s, v9.4s, v4.4s
+	WORD $0x4c9f4806 // st3 {v6.4s, v7.4s, v8.4s}, [x0], #48
+	WORD $0x91004084 // add x4, x4, #16
+	WORD $0x910040a5 // add x5, x5, #16
+	WORD $0x910040c6 // add x6, x6, #16
+	WORD $0xf1001021 // subs x1, x1, #4
+	BGE loop1
+done2:
+	WORD $0x91001021 // add x1, x1, #4
+	RET

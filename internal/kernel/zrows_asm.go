@@ -25,3 +25,14 @@ func transposeStrip(dst []float32, dstStride int, src []float32, srcStride, cols
 	}
 	transposeStripGo(dst, dstStride, src, srcStride, cols)
 }
+
+//go:noescape
+func interleaveAsm(dst, first, second, third []float32, factors, offsets *[3]float32)
+
+func interleave(dst, first, second, third []float32, factors, offsets *[3]float32) {
+	if accelerated {
+		interleaveAsm(dst, first, second, third, factors, offsets)
+		return
+	}
+	interleaveGo(dst, first, second, third, factors, offsets)
+}

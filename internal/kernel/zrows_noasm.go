@@ -9,3 +9,7 @@ func combine(dst, x, y *Matrix, op int) { combineGo(dst, x, y, op) }
 func transposeStrip(dst []float32, dstStride int, src []float32, srcStride, cols int) {
 	transposeStripGo(dst, dstStride, src, srcStride, cols)
 }
+
+func interleave(dst, first, second, third []float32, factors, offsets *[3]float32) {
+	interleaveGo(dst, first, second, third, factors, offsets)
+}

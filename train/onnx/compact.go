@@ -22,13 +22,16 @@ const (
 //
 // Small and depthwise layers stay exact. The smallest of the rest get 16 bits, until every output for
 // every sample is within a cosine of 0.9995 of the exact network's. Samples are inputs for Runner.Run
-// at the stage's own size.
+// at the stage's own size. A compact stage allows integer arithmetic, whose error the same test covers;
+// a network that passes in no form stays exact.
 func Compact(stage *modelfmt.Stage, samples [][]float32) (*modelfmt.Stage, error) {
 	exact, err := Answers(stage, samples)
 	if err != nil {
 		return nil, err
 	}
 	compact := *stage
+	compact.Words = map[string]string{"arithmetic": "integer"}
+	maps.Copy(compact.Words, stage.Words)
 	compact.Parts = slices.Clone(stage.Parts)
 	var rounded []int
 	for i, part := range stage.Parts {

@@ -1,0 +1,270 @@
+package network
+
+import (
+	"slices"
+
+	"facerec/internal/kernel"
+)
+
+// form is how one of the file's values lies among the planned ones.
+type form struct {
+	value int // in the plan
+	// A padded value has count channels, then finite filler up to a whole panel.
+	padded         bool
+	count          int
+	exact, aligned int // planned values converted from this one, or 0
+}
+
+// planner rewrites the file's steps into faster ones that compute the same: it joins convolutions into
+// blocks and blocks into chains, and converts values where padded and exact channels meet.
+type planner struct {
+	file     *graph
+	picture  *picture
+	nominal  []tensor // the file's values, for a picture of the size it declares
+	integers bool
+	readers  [][]int // the steps that read each value, and -1 for an output
+	forms    []form
+	done     []bool
+	steps    []step
+}
+
+// plan returns the graph to run. Its value 0 is the caller's planes.
+func plan(file *graph, pic *picture, nominal []tensor, integers bool) graph {
+	p := &planner{file: file, picture: pic, nominal: nominal, integers: integers && kernel.FastInts(),
+		readers: make([][]int, len(nominal)), forms: make([]form, len(nominal)), done: make([]bool, len(file.steps))}
+	for i, s := range file.steps {
+		for _, v := range s.inputs {
+			p.readers[v] = append(p.readers[v], i)
+		}
+	}
+	for _, v := range file.outputs {
+		p.readers[v] = append(p.readers[v], -1)
+	}
+	for i, s := range file.steps {
+		if p.done[i] || p.addSiblings(i) || p.addChain(i) {
+			continue
+		}
+		inputs := make([]int, len(s.inputs))
+		for j, v := range s.inputs {
+			inputs[j] = p.exact(v)
+		}
+		p.forms[i+1].value = p.add(s.layer, s.kind, inputs...)
+	}
+	var outputs []int
+	for _, v := range file.outputs {
+		outputs = append(outputs, p.exact(v))
+	}
+	g := graph{steps: p.steps, outputs: outputs}
+	g.assignSlots()
+	return g
+}
+
+func (p *planner) add(l layer, kind string, inputs ...int) (value int) {
+	p.steps = append(p.steps, step{l, kind, inputs})
+	return len(p.steps)
+}
+
+// exact returns a planned value that is the file's value v as it specifies.
+func (p *planner) exact(v int) int {
+	f := &p.forms[v]
+	switch {
+	case f.exact > 0:
+	case v == 0:
+		f.exact = p.add(p.picture, "picture", 0)
+	case f.padded && f.count%lanes != 0:
+		f.exact = p.add(crop{0, f.count}, "crop", f.value)
+	default:
+		f.exact = f.value
+	}
+	return f.exact
+}
+
+// aligned returns a planned value that starts with the file's value v, and has padded channels.
+func (p *planner) aligned(v, channels int) int {
+	f := &p.forms[v]
+	switch {
+	case f.aligned > 0:
+	case f.padded:
+		f.aligned = f.value
+	case channels%lanes != 0:
+		f.aligned = p.add(pad{axis: 2, after: padded(channels) - channels}, "pad", p.exact(v))
+	default:
+		f.aligned = p.exact(v)
+	}
+	return f.aligned
+}
+
+// onlyReader returns the step that takes step i's output as its first input, if nothing else needs it.
+func (p *planner) onlyReader(i int) (next int, ok bool) {
+	readers := p.readers[i+1]
+	if len(readers) != 1 || readers[0] < 0 {
+		return 0, false
+	}
+	return readers[0], p.file.steps[readers[0]].inputs[0] == i+1
+}
+
+// depthwiseAt returns step i, if a block can have it as its depthwise part.
+func (p *planner) depthwiseAt(i int) *conv {
+	if c, ok := p.file.steps[i].layer.(*conv); ok && c.filtersFast() && len(p.file.steps[i].inputs) == 1 {
+		return c
+	}
+	return nil
+}
+
+// blockAt returns the block that starts at step i, or nil, and the step that it ends with.
+func (p *planner) blockAt(i int) (b *block, last int) {
+	s, b := p.file.steps[i], new(block)
+	if d := p.depthwiseAt(i); d != nil {
+		b.setDepthwise(d)
+		return b, i
+	}
+	c, ok := s.layer.(*conv)
+	if !ok || c.method() == unsuited {
+		return nil, i
+	}
+	b.product = newProduct(c, p.integers)
+	if next, ok := p.onlyReader(i); ok && len(s.inputs) == 1 && c.method() != unfolded && p.depthwiseAt(next) != nil {
+		b.setDepthwise(p.depthwiseAt(next))
+		return b, next
+	}
+	return b, i
+}
+
+// followerAt is blockAt for a link that reads each row of its input once, in order.
+func (p *planner) followerAt(i int) (l link, last int) {
+	if pool, ok := p.file.steps[i].layer.(*pool); ok && pool.isTiledMax() {
+		return tiledMax{pool.span}, i
+	}
+	if b, last := p.blockAt(i); b != nil && (b.product == nil || b.product.method == pointwise) {
+		return b, last
+	}
+	return nil, i
+}
+
+// addChain adds the longest chain that starts at step start, if any does.
+func (p *planner) addChain(start int) bool {
+	source := p.file.steps[start].inputs
+	var l link
+	b, last := p.blockAt(start)
+	var inputs []int
+	switch {
+	case b == nil:
+		if l, _ = p.followerAt(start); l == nil || !p.forms[source[0]].padded {
+			return false
+		}
+		inputs = []int{p.forms[source[0]].value}
+	case b.product == nil || b.product.method != direct:
+		l, inputs = b, []int{p.aligned(source[0], p.nominal[source[0]].c)}
+	case source[0] == 0:
+		l, inputs, b.product.picture = b, []int{0}, p.picture
+	default:
+		l, inputs = b, []int{p.exact(source[0])}
+	}
+	c := new(chain)
+	var end int
+	for i := start; l != nil; {
+		c.links, c.residuals = append(c.links, l), append(c.residuals, 0)
+		if operands := p.file.steps[i].inputs; len(operands) == 2 {
+			c.residuals[len(c.links)-1] = len(inputs)
+			inputs = append(inputs, p.aligned(operands[1], p.nominal[i+1].c))
+		}
+		p.done[i], p.done[last], end = true, true, last
+		// A value that is one band anyway is better off in a slot, whose memory is reused.
+		next, ok := p.onlyReader(last)
+		if out := p.nominal[last+1]; !ok || out.h*out.w <= bandPixels || len(c.links) == maxLinks || !p.isReady(next, start) {
+			break
+		}
+		i = next
+		l, last = p.followerAt(i)
+	}
+	p.forms[end+1] = form{value: p.add(c, "conv", inputs...), padded: true, count: p.nominal[end+1].c}
+	return true
+}
+
+// isReady tells whether step i's residual, if it has one, is made before step start.
+func (p *planner) isReady(i, start int) bool {
+	inputs := p.file.steps[i].inputs
+	return len(inputs) < 2 || inputs[1] <= start
+}
+
+// addSiblings runs the narrow blocks that share step i's input as one, if they fit a panel together.
+// A detector's heads are such.
+func (p *planner) addSiblings(i int) bool {
+	narrow := func(i int) (*block, int) {
+		if b, last := p.blockAt(i); b != nil && b.product != nil && b.depthwise != nil && b.product.method == pointwise {
+			return b, last
+		}
+		return nil, 0
+	}
+	first, _ := narrow(i)
+	if first == nil || first.product.outputs >= lanes {
+		return false
+	}
+	source := p.file.steps[i].inputs[0]
+	var products, filters []*conv
+	var starts, ends []int
+	width := 0
+	for _, j := range p.readers[source] {
+		if j < i || p.done[j] || width == lanes {
+			continue
+		}
+		if b, last := narrow(j); b != nil && width+b.product.outputs <= lanes && b.product.isLike(first.product.conv) && b.depthwise.isLike(first.depthwise) {
+			products, filters = append(products, b.product.conv), append(filters, b.depthwise)
+			starts, ends, width = append(starts, j), append(ends, last), width+b.product.outputs
+		}
+	}
+	if len(products) < 2 {
+		return false
+	}
+	b := &block{product: newProduct(sideBySide(products), p.integers)}
+	b.setDepthwise(sideBySide(filters))
+	joint, at := p.add(&chain{[]link{b}, []int{0}}, "conv", p.aligned(source, first.product.groupInputs)), 0
+	for n, c := range products {
+		p.done[starts[n]], p.done[ends[n]] = true, true
+		p.forms[ends[n]+1].value = p.add(crop{at, c.outputs}, "crop", joint)
+		at += c.outputs
+	}
+	return true
+}
+
+// isLike tells whether two convolutions differ only in their weights and number of outputs.
+func (c *conv) isLike(other *conv) bool {
+	return c.window == other.window && c.groupInputs == other.groupInputs && c.act == other.act && c.low == other.low && c.high == other.high
+}
+
+// sideBySide returns a convolution that has the outputs of all the parts, which are alike.
+func sideBySide(parts []*conv) *conv {
+	joint := &conv{window: parts[0].window, activation: parts[0].activation, groups: 1, groupInputs: parts[0].groupInputs}
+	joint.slopes = nil
+	for _, c := range parts {
+		joint.outputs += c.outputs
+		joint.bias = append(joint.bias, widened(c.bias, c.outputs)...)
+		joint.slopes = slices.Concat(joint.slopes, c.slopes)
+	}
+	joint.weights = func(dst []float32, i int) {
+		for _, c := range parts {
+			if i < c.outputs {
+				c.weights(dst, i)
+				return
+			}
+			i -= c.outputs
+		}
+	}
+	return joint
+}
+
+// crop keeps a range of channels.
+type crop struct{ first, count int }
+
+func (l crop) size(in []tensor) (extent, int) { return in[0].with(2, l.count), 1 }
+
+func (l crop) run(dst tensor, in []tensor, _ *Runner) {
+	src := in[0].data[l.first:]
+	for i := range dst.h * dst.w {
+		if l.count == 1 {
+			dst.data[i] = src[i*in[0].c]
+		} else {
+			copy(dst.data[i*l.count:][:l.count], src[i*in[0].c:])
+		}
+	}
+}
