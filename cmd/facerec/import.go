@@ -151,7 +151,7 @@ func importTo(c *cli.Context, path string, options importer.Options) error {
 		notef("wrote %s: embeddings of %d values; a match needs a cosine of %.3f, rising to %.3f for 10,000 people",
 			path, model.EmbeddingLen(), model.Threshold(1, 0), model.Threshold(10_000, 0))
 		if !model.HasDetector() {
-			notef("note: without --detector, the model takes faces that are already cropped")
+			notef("note: without --detector, the model takes faces that are already cropped, and its threshold is strict to allow for crops that are not aligned")
 		} else if !model.HasLiveness() {
 			notef("note: without --liveness, the model cannot tell a face from a photo of one")
 		}

@@ -41,8 +41,8 @@ func ScalingNamed(name string) *Scaling {
 }
 
 const (
-	// leastSeparation is the d' below which a network is no face recogniser. Raw pixels and random
-	// weights reach about 2 on the samples, and MobileFaceNet over 6.
+	// leastSeparation is the d' below which a network is no face recogniser. Random weights
+	// stay under 2 on the samples, and MobileFaceNet passes 6.
 	leastSeparation = 3.2
 	leastEmbedding  = 16
 	mostEmbedding   = 1 << 13
@@ -78,6 +78,10 @@ func (b *builder) prepare(source *Source, layer string, side int) (*subject, err
 	}
 	b.model.Input = in
 	s := &subject{source: source, layer: layer, stage: stage}
+	if b.Detector == nil {
+		s.crops, s.people = b.aligned(in), b.people
+		return s, nil
+	}
 	s.crops, s.people, err = b.crops(b.model)
 	return s, err
 }
@@ -109,9 +113,45 @@ func (b *builder) addEmbedder() error {
 		return err
 	}
 	b.model.Embedding.Impostors = FitImpostors(best.embeddings, s.people)
+	if b.Detector == nil {
+		if err := b.allowForLooseCrops(); err != nil {
+			return err
+		}
+	}
 	b.model.Training["separation"] = fmt.Sprintf("%.1f on %d sample faces", best.separation, len(s.crops))
 	fit.Notef(b.ctx, "%s separates %d sample faces by %.1f deviations, with %s scaling", s.source.Name, len(s.crops), best.separation, best.Name)
 	return nil
+}
+
+// allowForLooseCrops calibrates on the unaligned samples too, and keeps the stricter result. A model
+// without a detector may be given such crops, and in them strangers look far more alike.
+func (b *builder) allowForLooseCrops() error {
+	crops, people, err := b.crops(b.model)
+	if err != nil {
+		return err
+	}
+	embeddings, err := embed(&b.model.Stages[0], crops)
+	if err != nil {
+		return err
+	}
+	tail := func(i *modelfmt.Impostors) float64 { return i.Mean + 4*i.Deviation }
+	if loose := FitImpostors(embeddings, people); tail(loose) > tail(b.model.Embedding.Impostors) {
+		b.model.Embedding.Impostors = loose
+	}
+	return nil
+}
+
+func embed(stage *modelfmt.Stage, crops [][]float32) ([][]float32, error) {
+	answers, err := onnx.Answers(stage, crops)
+	if err != nil {
+		return nil, err
+	}
+	embeddings := make([][]float32, len(answers))
+	for i, answer := range answers {
+		embeddings[i] = answer[0]
+		infer.Normalize(embeddings[i])
+	}
+	return embeddings, nil
 }
 
 func (b *builder) addFeatures() error {
@@ -169,16 +209,11 @@ func (b *builder) bestScaling(s *subject) (best trial, err error) {
 	task := fit.Start(b.ctx, "calibrating", len(candidates))
 	defer task.Done()
 	for i, scaling := range candidates {
-		answers, err := onnx.Answers(b.scaled(s, scaling), s.crops)
+		embeddings, err := embed(b.scaled(s, scaling), s.crops)
 		if err := cmp.Or(err, b.ctx.Err()); err != nil {
 			return best, err
 		}
-		t := trial{Scaling: scaling}
-		for _, answer := range answers {
-			infer.Normalize(answer[0])
-			t.embeddings = append(t.embeddings, answer[0])
-		}
-		if t.separation = separation(t.embeddings, s.people); i == 0 || t.separation > best.separation {
+		if t := (trial{scaling, embeddings, separation(embeddings, s.people)}); i == 0 || t.separation > best.separation {
 			best = t
 		}
 		task.Add(1)

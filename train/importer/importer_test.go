@@ -116,6 +116,9 @@ func TestMobileFaceNet(t *testing.T) {
 	if model.Embedding.ID != door.Spec.Embedding.ID {
 		t.Error("adding liveness changed the identity")
 	}
+	if alone := build(t, importer.Options{Embedder: source(t, doormodel.Embedder), Scaling: importer.ScalingNamed("imagenet")}); alone.Embedding.Impostors.Mean < door.Spec.Embedding.Impostors.Mean+0.03 {
+		t.Errorf("without a detector, strangers are expected at %+v, as if crops were sure to be aligned", alone.Embedding.Impostors)
+	}
 	// On LFW, one pair of different people in 100,000 passes 0.46 to 0.48.
 	if threshold := door.Threshold(1, 0); threshold < 0.46 || threshold > 0.54 {
 		t.Errorf("the threshold is %v", threshold)

@@ -34,7 +34,7 @@ func (b *builder) addDetector() error {
 	}
 	b.model.Detector.Spec = "detector"
 	const tried = 12
-	found, _, err := samples{b.frames[:tried], b.people}.crops(b.model)
+	found, _, err := samples{frames: b.frames[:tried], people: b.people}.crops(b.model)
 	if err == nil && len(found) < tried*3/4 {
 		return hint.Errorf("use trained weights, such as those that `facerec pull` downloads", "it finds only %d of %d sample faces", len(found), tried)
 	}

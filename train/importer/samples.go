@@ -4,10 +4,10 @@ import (
 	"bytes"
 	"cmp"
 	_ "embed"
+	"fmt"
 	"image"
 	"image/png"
 	"math/rand/v2"
-	"path"
 	"slices"
 	"strings"
 
@@ -26,8 +26,9 @@ var (
 
 // samples are the embedded faces. people[i] names the person in frames[i].
 type samples struct {
-	frames []*preprocess.Frame
-	people []string
+	frames    []*preprocess.Frame
+	people    []string
+	landmarks [][5]infer.Point
 }
 
 func loadSamples() (samples, error) {
@@ -36,11 +37,17 @@ func loadSamples() (samples, error) {
 	if err != nil {
 		return s, err
 	}
-	grey, names := decoded.(*image.Gray), strings.Fields(sheetNames)
-	w, h := grey.Rect.Dx(), grey.Rect.Dy()/len(names)
-	for i, name := range names {
+	grey, lines := decoded.(*image.Gray), slices.Collect(strings.Lines(sheetNames))
+	w, h := grey.Rect.Dx(), grey.Rect.Dy()/len(lines)
+	for i, line := range lines {
+		var person, number string
+		var p [5]infer.Point
+		if _, err := fmt.Sscan(line, &person, &number, &p[0].X, &p[0].Y, &p[1].X, &p[1].Y, &p[2].X, &p[2].Y, &p[3].X, &p[3].Y, &p[4].X, &p[4].Y); err != nil {
+			return s, err
+		}
 		face := &image.Gray{Pix: grey.Pix[i*h*grey.Stride:], Stride: grey.Stride, Rect: image.Rect(0, 0, w, h)}
-		s.frames, s.people = append(s.frames, preprocess.FromImage(face)), append(s.people, path.Dir(name))
+		s.frames, s.people = append(s.frames, preprocess.FromImage(face)), append(s.people, person)
+		s.landmarks = append(s.landmarks, p)
 	}
 	return s, nil
 }
@@ -70,6 +77,17 @@ func (s samples) crops(spec *modelfmt.Model) (crops [][]float32, people []string
 		}
 	}
 	return crops, people, cmp.Or(faults...)
+}
+
+// aligned returns the faces aligned by their stored landmarks, for a model that has no detector to do it.
+func (s samples) aligned(in modelfmt.Input) [][]float32 {
+	var crops [][]float32
+	for i, frame := range s.frames {
+		planes := preprocess.NewPlanes(in.Channels, in.Height, in.Width)
+		frame.WarpTo(planes, infer.Alignment(s.landmarks[i], in.Width, in.Height))
+		crops = append(crops, planes.Data)
+	}
+	return crops
 }
 
 // scenes returns n pictures of a face in the middle of its surroundings, as detectors and liveness networks see one.

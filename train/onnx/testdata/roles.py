@@ -1,6 +1,6 @@
 """Write the small networks in testdata/networks, on which `facerec import` is tested.
 
-Usage: roles.py   (needs numpy, onnx, pillow and scikit-learn)
+Usage: roles.py   (needs numpy, onnx, pillow, scikit-image and scikit-learn)
 """
 
 from pathlib import Path
@@ -9,19 +9,24 @@ import numpy as np
 import onnx
 from builder import Graph
 from PIL import Image
+from skimage.transform import estimate_transform, warp
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 ROOT = Path(__file__).parents[3]
+TEMPLATE = np.reshape([38.3, 51.7, 73.5, 51.5, 56.0, 71.7, 41.5, 92.4, 70.7, 92.2], (5, 2))
 
 
 def fisherfaces() -> onnx.ModelProto:
     """A linear embedder for pixels from -1 to 1, fitted to the very faces that import tests it on."""
     samples = ROOT / "train/importer/samples"
-    people = [name.split("/")[0] for name in (samples / "faces.txt").read_text().split()]
-    pixels = np.asarray(Image.open(samples / "faces.png")).reshape(len(people), 112, 92)[:, :, :88] / 127.5 - 1
-    pooled = pixels.reshape(-1, 14, 8, 11, 8).mean((2, 4)).reshape(len(people), -1)
+    table = np.loadtxt(samples / "faces.txt", str)
+    people, landmarks = table[:, 0], table[:, 2:].astype(float).reshape(-1, 5, 2)
+    faces = np.asarray(Image.open(samples / "faces.png")).reshape(-1, 112, 92)
+    moves = [estimate_transform("similarity", TEMPLATE, points) for points in landmarks]
+    pixels = np.stack([warp(face, move, output_shape=(112, 112)) for face, move in zip(faces, moves, strict=True)]) * 2 - 1
+    pooled = pixels.reshape(-1, 14, 8, 14, 8).mean((2, 4)).reshape(len(people), -1)
     matrix = LinearDiscriminantAnalysis(solver="eigen", shrinkage=0.3).fit(pooled, people).scalings_[:, :32]
-    g = Graph((1, 1, 112, 92))
+    g = Graph((1, 1, 112, 112))
     x = g.op("Flatten", g.op("AveragePool", "x", kernel_shape=[8, 8], strides=[8, 8]))
     return g.model(g.op("Gemm", x, g.fixed(matrix), g.fixed(-pooled.mean(0) @ matrix)))
 
