@@ -158,7 +158,8 @@ func one(condition bool) int {
 	return 0
 }
 
-// central returns the embedding of the face nearest the picture's centre, or nil.
+// central returns the embedding of the face nearest the picture's centre, or nil. Those under half as
+// wide as the largest are background.
 func (p *Photo) central() []float32 {
 	if len(p.faces) == 0 {
 		return nil
@@ -167,5 +168,6 @@ func (p *Photo) central() []float32 {
 		d := box.Min.Add(box.Max).Sub(p.size)
 		return float64(d.X)*float64(d.X) + float64(d.Y)*float64(d.Y)
 	}
-	return slices.MinFunc(p.faces, func(a, b candidate) int { return cmp.Compare(distance(a.box), distance(b.box)) }).embedding
+	foreground := slices.DeleteFunc(slices.Clone(p.faces), func(c candidate) bool { return 2*c.box.Dx() < p.faces[0].box.Dx() })
+	return slices.MinFunc(foreground, func(a, b candidate) int { return cmp.Compare(distance(a.box), distance(b.box)) }).embedding
 }
