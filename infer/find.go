@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"image"
 	"math"
-	"math/cmplx"
 	"slices"
 
 	"facerec/internal/hint"
@@ -21,17 +20,12 @@ const (
 	tileSide, tileMargin = 640, 48
 	// Each further pass is this much smaller, and so finds the faces that a tile's edge may have cut.
 	pyramidStep = 4
-	// A close look shows the aligned square, closeUpZoom times its size, in a picture of closeUpSide.
-	closeUpSide, closeUpZoom = 96, 0.67
+	// afarSide is the size of the look that a frame gets when nothing is found in it.
+	afarSide = 160
 )
 
-const (
-	// candidateScore earns a close look, and faceScore in that look makes a face. What had sureScore
-	// before stays a face, as the close look can fail on a crop that cuts into the eyebrows.
-	candidateScore, faceScore, sureScore = 0.5, 0.8, 0.88
-	// MaxFaces is the most faces that one picture may seem to hold.
-	MaxFaces = 4096
-)
+// MaxFaces is the most faces that one picture may seem to hold.
+const MaxFaces = 4096
 
 // Find returns the faces in a frame that are at least minFace pixels wide, the largest first. The
 // result is valid until the next Find or FindOnce.
@@ -41,13 +35,12 @@ const (
 func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
 	w, h := frame.Size()
 	scale := scaleFor(frame, minFace, math.Sqrt(float64(w)*float64(h))/60)
-	faces, err := s.search(frame, minFace, scale, 0)
+	faces, err := s.search(frame, minFace, scale)
 	if len(faces) == 0 && err == nil {
-		// A face that the frame cuts off shows best when small, with room around it.
-		faces, err = s.search(frame, minFace, min(2, closeUpSide/float64(max(w, h))), 0.25)
+		faces, err = s.faces.searchFromAfar(frame, minFace)
 	}
 	if len(faces) == 0 && err == nil && minFace == 0 {
-		faces, err = s.search(frame, minFace, 2*scale, 0)
+		faces, err = s.search(frame, minFace, 2*scale)
 	}
 	return faces, err
 }
@@ -56,7 +49,7 @@ func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
 // 32 pixels, or to a 20th of the longer side if that is more, so that frames of any size cost the same.
 func (s *Session) FindOnce(frame *preprocess.Frame, minFace int) ([]Face, error) {
 	w, h := frame.Size()
-	return s.search(frame, minFace, scaleFor(frame, minFace, float64(max(w, h))*smallestFace/usualSide), 0)
+	return s.search(frame, minFace, scaleFor(frame, minFace, float64(max(w, h))*smallestFace/usualSide))
 }
 
 // scaleFor returns the scale at which the smallest face that is wanted just shows.
@@ -68,9 +61,8 @@ func scaleFor(frame *preprocess.Frame, minFace int, byDefault float64) float64 {
 	return max(smallestFace/max(32, byDefault), min(1, usualSide/float64(max(w, h))))
 }
 
-// search looks at a frame, with a border of some share of its size, at one scale and as many smaller
-// ones as its largest possible face needs.
-func (s *Session) search(frame *preprocess.Frame, minFace int, scale, border float64) ([]Face, error) {
+// search looks at a frame at one scale, and at as many smaller ones as its largest possible face needs.
+func (s *Session) search(frame *preprocess.Frame, minFace int, scale float64) ([]Face, error) {
 	f := &s.faces
 	w, h := frame.Size()
 	whole := image.Rect(0, 0, w, h)
@@ -83,15 +75,30 @@ func (s *Session) search(frame *preprocess.Frame, minFace int, scale, border flo
 	}
 	// Where only large faces are wanted, a few more pixels cost next to nothing, and show them better.
 	scale = max(scale, min(1, closeUpSide/float64(max(w, h))))
-	region := whole.Inset(-int(border * float64(min(w, h))))
 	f.candidates = f.candidates[:0]
 	for ; ; scale /= pyramidStep {
-		if err := f.scan(frame, region, scale); err != nil {
+		if err := f.scan(frame, scale); err != nil {
 			return nil, err
 		}
 		if float64(min(w, h))*scale <= largestFace && float64(max(w, h))*scale <= tileSide {
 			break
 		}
+	}
+	return f.confirm(frame, minFace)
+}
+
+// searchFromAfar looks at the whole frame, small and with room around it, which shows a face that the
+// frame cuts off. It also looks sideways, for a photo that has lost its orientation.
+func (f *faceState) searchFromAfar(frame *preprocess.Frame, minFace int) ([]Face, error) {
+	w, h := frame.Size()
+	middle, step := complex(float64(w-1)/2, float64(h-1)/2), max(0.5, 1.25*float64(max(w, h))/afarSide)
+	f.candidates = f.candidates[:0]
+	for _, turn := range [2]complex128{1, 1i} {
+		seen, err := f.detectThrough(f.scanner, frame, similarity{turn, middle}.view(0, step, afarSide, afarSide), afarSide)
+		if err != nil {
+			return nil, err
+		}
+		f.candidates = append(f.candidates, seen...)
 	}
 	return f.confirm(frame, minFace)
 }
@@ -104,9 +111,9 @@ type tile struct {
 }
 
 // tileAt returns tile i of the n that cover an axis.
-func tileAt(i, n, from, to int, scale float64) tile {
-	edge := func(i int) float64 { return float64(from) + float64(to-from)*float64(i)/float64(n) }
-	t := tile{from, to, -math.MaxFloat32, math.MaxFloat32}
+func tileAt(i, n, size int, scale float64) tile {
+	edge := func(i int) float64 { return float64(size) * float64(i) / float64(n) }
+	t := tile{0, size, -math.MaxFloat32, math.MaxFloat32}
 	// Neighbours share a little, as they don't quite agree on where a face's centre is.
 	if i > 0 {
 		t.from, t.ownFrom = int(edge(i)-tileMargin/scale), float32(edge(i)-smallestFace/scale)
@@ -119,15 +126,15 @@ func tileAt(i, n, from, to int, scale float64) tile {
 
 func (t tile) owns(v float32) bool { return v >= t.ownFrom && v <= t.ownTo }
 
-// scan adds the candidates in a region at one scale.
-func (f *faceState) scan(frame *preprocess.Frame, region image.Rectangle, scale float64) error {
+// scan adds the candidates at one scale.
+func (f *faceState) scan(frame *preprocess.Frame, scale float64) error {
 	count := func(size int) int {
 		return max(1, int(math.Ceil((float64(size)*scale-2*tileMargin)/(tileSide-2*tileMargin))))
 	}
-	columns, rows := count(region.Dx()), count(region.Dy())
+	w, h := frame.Size()
+	columns, rows := count(w), count(h)
 	for i := range rows * columns {
-		across := tileAt(i%columns, columns, region.Min.X, region.Max.X, scale)
-		down := tileAt(i/columns, rows, region.Min.Y, region.Max.Y, scale)
+		across, down := tileAt(i%columns, columns, w, scale), tileAt(i/columns, rows, h, scale)
 		if err := f.scanTile(frame, across, down, scale); err != nil {
 			return err
 		}
@@ -165,11 +172,7 @@ func (f *faceState) confirm(frame *preprocess.Frame, minFace int) ([]Face, error
 		if d.w < 0.7*float32(minFace) {
 			continue
 		}
-		// A second look pays where the first was far off.
-		moved, err := f.lookCloser(frame, &d)
-		if err == nil && moved > settledShift {
-			_, err = f.lookCloser(frame, &d)
-		}
+		d, err := f.refine(frame, d)
 		if err != nil {
 			return nil, err
 		}
@@ -188,34 +191,4 @@ func (f *faceState) confirm(frame *preprocess.Frame, minFace int) ([]Face, error
 	}
 	slices.SortStableFunc(f.found, func(a, b Face) int { return cmp.Compare(b.Box.Dx()*b.Box.Dy(), a.Box.Dx()*a.Box.Dy()) })
 	return f.found, nil
-}
-
-// settledShift is the mean shift of landmarks, in pixels of the aligned square, that is not worth another look.
-const settledShift = 3
-
-// lookCloser detects a face again, upright, centred and at a size that suits the detector, in pixels
-// from the full frame. It returns how far the landmarks moved. What is no face gets a score of zero.
-func (f *faceState) lookCloser(frame *preprocess.Frame, d *detection) (moved float64, err error) {
-	const faceCentre = 56 + 62i
-	aligned := fromAligned(d.landmarks)
-	toFrame := aligned.view(faceCentre, 1/closeUpZoom, closeUpSide, closeUpSide)
-	picture := f.planes(3, closeUpSide, closeUpSide)
-	frame.WarpTo(picture, toFrame.affine())
-	seen, err := f.detect(f.closeUp, picture)
-	sure := d.score >= sureScore
-	if !sure {
-		d.score = 0
-	}
-	for _, again := range seen {
-		step := float32(toFrame.scale())
-		again.move(func(p Point) Point { return pointAt(toFrame.apply(p.complex())) }, step, step)
-		if again.overlap(d) > 0.3 && (!sure || again.score >= faceScore) {
-			for i, p := range again.landmarks {
-				moved += cmplx.Abs(p.complex()-d.landmarks[i].complex()) / 5
-			}
-			*d = again
-			return moved / aligned.scale(), nil
-		}
-	}
-	return 0, err
 }

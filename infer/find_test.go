@@ -1,0 +1,214 @@
+package infer_test
+
+import (
+	"image"
+	"image/color"
+	"image/draw"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/disintegration/imaging"
+
+	"facerec/infer"
+	"facerec/internal/kernel"
+	"facerec/internal/testenv"
+	"facerec/internal/testenv/doormodel"
+	"facerec/preprocess"
+)
+
+// looker wraps a session of the door model for tests.
+type looker struct {
+	testing.TB
+	*infer.Session
+}
+
+func newLooker(t testing.TB) looker { return looker{t, doormodel.Open(t).NewSession()} }
+
+func (l looker) check(err error) {
+	l.Helper()
+	if err != nil {
+		l.Fatal(err)
+	}
+}
+
+// pictures returns the first picture in each of the first n folders of a research set.
+func (l looker) pictures(set string, n int) (all []image.Image) {
+	folders, err := filepath.Glob(filepath.Join(testenv.Shared(l, "data/"+set), "*"))
+	l.check(err)
+	for _, folder := range folders[:n] {
+		paths, err := filepath.Glob(filepath.Join(folder, "*"))
+		l.check(err)
+		frame, err := preprocess.DecodeFile(paths[0])
+		l.check(err)
+		all = append(all, frame.Image())
+	}
+	return all
+}
+
+func (l looker) find(picture image.Image, minFace int) (*preprocess.Frame, []infer.Face) {
+	frame := preprocess.FromImage(picture)
+	faces, err := l.Find(frame, minFace)
+	l.check(err)
+	return frame, slices.Clone(faces)
+}
+
+func (l looker) largest(picture image.Image) (*preprocess.Frame, infer.Face) {
+	l.Helper()
+	frame, faces := l.find(picture, 0)
+	if len(faces) == 0 {
+		l.Fatalf("no face in a picture of %v", picture.Bounds().Size())
+	}
+	return frame, faces[0]
+}
+
+func (l looker) embedding(frame *preprocess.Frame, face infer.Face) []float32 {
+	embedding, err := l.Embed(frame, face)
+	l.check(err)
+	return slices.Clone(embedding)
+}
+
+// head returns the largest face with some room around it, at a size that makes the face so wide.
+func (l looker) head(picture image.Image, width int) image.Image {
+	_, face := l.largest(picture)
+	cut := imaging.Crop(picture, face.Box.Inset(-face.Box.Dx()/5))
+	return imaging.Resize(cut, cut.Rect.Dx()*width/face.Box.Dx(), 0, imaging.Linear)
+}
+
+func paste(canvas draw.Image, picture image.Image, at image.Point) image.Rectangle {
+	place := picture.Bounds().Add(at)
+	draw.Draw(canvas, place, picture, image.Point{}, draw.Src)
+	return place
+}
+
+func TestOnePersonIsFoundInEveryFraming(t *testing.T) {
+	l := newLooker(t)
+	photo := l.pictures("caltech", 1)[0]
+	frame, face := l.largest(photo)
+	want := l.embedding(frame, face)
+	tight := imaging.Crop(photo, face.Box)
+	for name, picture := range map[string]image.Image{
+		"a tight crop":          tight,
+		"a crop into the face":  imaging.Crop(photo, face.Box.Inset(face.Box.Dx()/12)),
+		"a thumbnail":           imaging.Resize(tight, 48, 0, imaging.Box),
+		"a selfie of 12 MP":     imaging.Fill(l.head(photo, 250), 3000, 4000, imaging.Center, imaging.Linear),
+		"a frame that it fills": imaging.Fill(tight, 640, 480, imaging.Center, imaging.Linear),
+		"a tilt":                imaging.Rotate(photo, 30, color.Black),
+		"a quarter turn":        imaging.Rotate90(photo),
+		"a half turn":           imaging.Rotate180(photo),
+		"three quarters":        imaging.Rotate270(photo),
+		"a panorama":            imaging.Paste(imaging.New(6000, 400, color.White), l.head(photo, 200), image.Pt(2900, 0)),
+	} {
+		frame, faces := l.find(picture, 0)
+		if len(faces) != 1 {
+			t.Errorf("%s: found %v", name, faces)
+		} else if cosine := kernel.Dot(l.embedding(frame, faces[0]), want); cosine < 0.7 {
+			t.Errorf("%s: the cosine with the original is %v", name, cosine)
+		}
+	}
+}
+
+func TestALargeFaceHidesNoSmallOnes(t *testing.T) {
+	l := newLooker(t)
+	photos := l.pictures("caltech", 5)
+	canvas := imaging.New(4000, 3000, color.Gray{120})
+	places := []image.Rectangle{paste(canvas, l.head(photos[0], 1100), image.Pt(1200, 900))}
+	for i := range 19 {
+		places = append(places, paste(canvas, l.head(photos[1+i%4], 60+4*i), image.Pt(20+205*i, 100+i%3*250)))
+	}
+	_, faces := l.find(canvas, 0)
+	if len(faces) != len(places) || !faces[0].Box.In(places[0]) {
+		t.Errorf("found %d faces of %d, or not the largest first: %v", len(faces), len(places), faces)
+	}
+	for _, place := range places {
+		if !slices.ContainsFunc(faces, func(f infer.Face) bool { return f.Box.In(place) }) {
+			t.Errorf("the face in %v is missed", place)
+		}
+	}
+	if _, faces := l.find(canvas, 200); len(faces) != 1 {
+		t.Errorf("%d faces are at least 200 pixels wide", len(faces))
+	}
+}
+
+func TestWhatIsNoFaceGivesNone(t *testing.T) {
+	l := newLooker(t)
+	noise, random := image.NewNRGBA(image.Rect(0, 0, 320, 240)), rand.New(rand.NewPCG(1, 2))
+	for i := range noise.Pix {
+		noise.Pix[i] = byte(random.Uint32())
+	}
+	skin := color.RGBA{224, 172, 140, 255}
+	for i, picture := range append(l.pictures("kth-tips", 10), noise, imaging.New(640, 480, skin), imaging.New(1, 1, skin), imaging.New(1, 5000, skin)) {
+		if _, faces := l.find(picture, 0); len(faces) > 0 {
+			t.Errorf("picture %d: found %v", i, faces)
+		}
+	}
+}
+
+func TestPoorFacesAreToldByTheirFlaw(t *testing.T) {
+	l := newLooker(t)
+	head := l.head(l.pictures("caltech", 1)[0], 100)
+	for flaw, picture := range map[string]image.Image{
+		"":        head,
+		"small":   l.head(head, 20),
+		"blurred": imaging.Blur(head, 4),
+	} {
+		err := l.Quality(l.largest(picture)).Err()
+		if (err == nil) != (flaw == "") || err != nil && !strings.Contains(err.Error(), flaw) {
+			t.Errorf("got %v, want %q", err, flaw)
+		}
+	}
+}
+
+func TestPrintsAreNotLive(t *testing.T) {
+	l := newLooker(t)
+	for _, set := range []string{"live", "print"} {
+		for i, picture := range l.pictures("nuaa/"+set, 5) {
+			live, err := l.Liveness(l.largest(picture))
+			if err != nil || (live >= infer.LiveThreshold) != (set == "live") {
+				t.Errorf("%s %d: liveness %v, %v", set, i, live, err)
+			}
+		}
+	}
+}
+
+func TestAFrameAllocatesNothing(t *testing.T) {
+	l := newLooker(t)
+	frame := preprocess.FromImage(l.pictures("nuaa/live", 1)[0])
+	if n := testing.AllocsPerRun(5, func() {
+		faces, err := l.Find(frame, 0)
+		if err == nil {
+			_, err = l.Embed(frame, faces[0])
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}); n > 0 {
+		t.Errorf("%v allocations", n)
+	}
+}
+
+func BenchmarkFace(b *testing.B) {
+	l := newLooker(b)
+	frame, err := preprocess.DecodeFile(testenv.Shared(b, "data/nuaa/live/01/0001_00_00_01_123.jpg"))
+	l.check(err)
+	faces, err := l.Find(frame, 0)
+	l.check(err)
+	face := faces[0]
+	for _, step := range []struct {
+		name string
+		run  func() error
+	}{
+		{"find", func() error { _, err := l.Find(frame, 0); return err }},
+		{"align", func() error { _, err := l.Input(frame, face); return err }},
+		{"embed", func() error { _, err := l.Embed(frame, face); return err }},
+		{"liveness", func() error { _, err := l.Liveness(frame, face); return err }},
+	} {
+		b.Run(step.name, func(b *testing.B) {
+			for b.Loop() {
+				l.check(step.run())
+			}
+		})
+	}
+}
