@@ -3,6 +3,7 @@ package infer
 import (
 	"errors"
 	"image"
+	"math"
 
 	"facerec/infer/network"
 	"facerec/internal/hint"
@@ -51,7 +52,8 @@ func (s *Session) Liveness(frame *preprocess.Frame, face Face) (float32, error) 
 		f.liveness = net.NewRunner()
 	}
 	picture := f.planes(net.InputShape())
-	frame.ResizeRegionTo(picture, picture.W, picture.H, surroundings(frame, face.Box))
+	// Averaging would remove the fine texture that the network goes by.
+	frame.SampleTo(picture, surroundings(frame, face.Box, picture))
 	out, err := f.liveness.Run(picture.Data, picture.H, picture.W)
 	if err != nil {
 		return 0, err
@@ -62,13 +64,13 @@ func (s *Session) Liveness(frame *preprocess.Frame, face Face) (float32, error) 
 	return out[0][liveClass], nil
 }
 
-// surroundings enlarges a box as in the network's training: it keeps its proportions, and is shrunk and
-// moved to stay within the frame.
-func surroundings(frame *preprocess.Frame, box image.Rectangle) image.Rectangle {
-	frameW, frameH := frame.Size()
-	by := min(livenessContext, float64(frameW)/float64(box.Dx()), float64(frameH)/float64(box.Dy()))
-	w, h := int(by*float64(box.Dx())), int(by*float64(box.Dy()))
-	x := min(max((box.Min.X+box.Max.X-w)/2, 0), frameW-w)
-	y := min(max((box.Min.Y+box.Max.Y-h)/2, 0), frameH-h)
-	return image.Rect(x, y, x+w, y+h)
+// surroundings maps a picture onto the enlarged box. As in the network's training, that is square, and
+// is shrunk and moved to stay within the frame.
+func surroundings(frame *preprocess.Frame, box image.Rectangle, picture preprocess.Planes) preprocess.Affine {
+	w, h := frame.Size()
+	side := min(int(livenessContext*math.Sqrt(float64(box.Dx())*float64(box.Dy()))), w, h)
+	x := min(max((box.Min.X+box.Max.X-side)/2, 0), w-side)
+	y := min(max((box.Min.Y+box.Max.Y-side)/2, 0), h-side)
+	stepX, stepY := float32(side)/float32(picture.W), float32(side)/float32(picture.H)
+	return preprocess.Affine{stepX, 0, float32(x) + (stepX-1)/2, 0, stepY, float32(y) + (stepY-1)/2}
 }

@@ -35,7 +35,12 @@ type source struct {
 
 // WarpTo fills dst with the frame's values at m(x, y), interpolated bilinearly, and black outside the frame.
 // Where m shrinks by two or more, the pixels under dst are averaged first. No others are read.
-func (f *Frame) WarpTo(dst Planes, m Affine) {
+func (f *Frame) WarpTo(dst Planes, m Affine) { f.warp(dst, m, true) }
+
+// SampleTo is WarpTo without the averaging, for networks that were trained on pictures shrunk that way.
+func (f *Frame) SampleTo(dst Planes, m Affine) { f.warp(dst, m, false) }
+
+func (f *Frame) warp(dst Planes, m Affine, average bool) {
 	x := coordinate{float64(m[0]), float64(m[1]), float64(m[2])}
 	y := coordinate{float64(m[3]), float64(m[4]), float64(m[5])}
 	if f.turn.swap {
@@ -64,7 +69,9 @@ func (f *Frame) WarpTo(dst Planes, m Affine) {
 	for c := range sources {
 		p := f.planes[c]
 		sources[c] = source{p, x.coarser(0, p.subX), y.coarser(0, p.subY)}
-		s.shrink(c, &sources[c], dst.W, dst.H)
+		if average {
+			s.shrink(c, &sources[c], dst.W, dst.H)
+		}
 		s.rows[c] = grown(s.rows[c], dst.W)
 	}
 	for row := range dst.H {
