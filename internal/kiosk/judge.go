@@ -135,7 +135,7 @@ func (j *judge) look(t *track, frame *preprocess.Frame, face infer.Face, now tim
 	if err != nil {
 		return Event{}, false, err
 	}
-	event, decided := v.cast(now, vote{match, live})
+	event, decided := v.try(now, vote{match, live})
 	j.eager = v.mayTry(now)
 	return event, decided, nil
 }

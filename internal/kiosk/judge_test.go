@@ -70,6 +70,24 @@ func TestAMemberBehindAStrangerOpensNothing(t *testing.T) {
 	s.expect("denied:unknown#1 granted:bob#2")
 }
 
+func TestAFaceThatJumpsAboutHoldsNobodyUp(t *testing.T) {
+	s := newStage(t)
+	s.play(1, stranger)
+	s.play(1, stranger.at(image.Rect(0, 10, 70, 90)))
+	s.play(10, ada)
+	s.expect("granted:ada#2")
+}
+
+func TestOneDoubtfulFrameDeniesNoMember(t *testing.T) {
+	s := newStage(t)
+	s.play(1, ada.printed())
+	s.play(1, ada.takenFor(""))
+	s.play(2, ada)
+	s.play(1, ada.printed())
+	s.play(fps, ada)
+	s.expect("granted:ada#1")
+}
+
 func TestADistantFaceHasNoEvent(t *testing.T) {
 	s := newStage(t)
 	s.play(5*fps, ada.at(image.Rect(10, 10, 39, 45)))

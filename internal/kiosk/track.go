@@ -16,12 +16,13 @@ const (
 
 // track is a box followed from frame to frame. Who stands in it is checked by embedding.
 type track struct {
-	box        image.Rectangle
-	born, seen time.Time
-	visitor    *visitor
-	looked     time.Time // when it was last embedded, or found too poor for that
-	waiting    time.Time // when it was first found too poor, with no visitor yet
-	patch      patch     // its pixels at that look
+	box     image.Rectangle
+	seen    time.Time
+	behind  time.Time // when it was last seen with a larger face
+	visitor *visitor
+	looked  time.Time // when it was last embedded, or found too poor for that
+	waiting time.Time // when it was first found too poor, with no visitor yet
+	patch   patch     // its pixels at that look
 }
 
 type tracker struct {
@@ -43,10 +44,13 @@ func (t *tracker) follow(faces []infer.Face, now time.Time) {
 			}
 		}
 		if best == nil {
-			best = &track{born: now}
+			best = new(track)
 			t.tracks = append(t.tracks, best)
 		}
 		best.box, best.seen = face.Box, now
+		if len(t.visible) > 0 {
+			best.behind = now
+		}
 		t.visible = append(t.visible, best)
 	}
 }
@@ -61,7 +65,7 @@ func (t *tracker) nearest() *track {
 		if area(lost.box) <= area(front.box) || slices.Contains(t.visible, lost) {
 			continue
 		}
-		seenTogether := !front.born.After(lost.seen)
+		seenTogether := !front.behind.Before(lost.seen)
 		farBehind := area(lost.box) > 2*area(front.box) && !lost.box.Overlaps(front.box)
 		if seenTogether || farBehind {
 			return nil

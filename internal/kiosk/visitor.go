@@ -12,6 +12,8 @@ import (
 const (
 	window = 5 // the latest tries, which decide
 	quorum = 3 // how many of them must agree
+	// A face that matches, but not yet well enough, is denied only after this many tries in a visit.
+	longestDoubt = 2 * window
 
 	budget        = 30                     // tries between cooldowns
 	tryInterval   = 250 * time.Millisecond // after a failed try, once the first window is full
@@ -42,6 +44,7 @@ type visitor struct {
 
 type visit struct {
 	number  int64
+	cast    int
 	votes   []vote
 	told    []Kind
 	granted string // the name under which the door opened
@@ -52,9 +55,10 @@ type visit struct {
 // mayTry reports whether a look at this time would count towards a grant.
 func (v *visitor) mayTry(now time.Time) bool { return v.granted == "" && !now.Before(v.nextTry) }
 
-// cast spends a try, and returns the event that it brings about, if any.
-func (v *visitor) cast(now time.Time, latest vote) (Event, bool) {
+// try spends a try, and returns the event that it brings about, if any.
+func (v *visitor) try(now time.Time, latest vote) (Event, bool) {
 	v.tries++
+	v.cast++
 	v.votes = append(v.votes[max(0, len(v.votes)-window+1):], latest)
 	kind, score := v.verdict(latest)
 	switch {
@@ -75,9 +79,12 @@ func (v *visitor) coolingDown(now time.Time) bool { return v.nextTry.Sub(now) > 
 
 // verdict judges the window. A grant always rests on the latest frame, so nobody inherits another's votes.
 func (v *visitor) verdict(latest vote) (kind Kind, score float32) {
-	var agree, rivals, spoofs int
+	var matches, agree, rivals, spoofs int
 	var sum float32
 	for _, past := range v.votes {
+		if past.Name != "" {
+			matches++
+		}
 		switch {
 		case !past.live:
 			spoofs++
@@ -99,7 +106,8 @@ func (v *visitor) verdict(latest vote) (kind Kind, score float32) {
 		return Granted, sum / float32(agree)
 	case !latest.live && spoofs >= quorum:
 		return Spoof, latest.Score
-	case !promising && len(v.votes) == window && !slices.Contains(v.told, Spoof):
+	case promising, len(v.votes) < window, slices.Contains(v.told, Spoof):
+	case matches < quorum, v.cast >= longestDoubt:
 		return Denied, latest.Score
 	}
 	return "", 0
