@@ -53,7 +53,7 @@ func runCompletion(c *cli.Context) error {
 	case "zsh":
 		script = fmt.Sprintf(zshCompletion, cases)
 	case "fish":
-		script, err = c.App.ToFishCompletion()
+		script, err = fishCompletion(c)
 	default:
 		err = usagef(c, "completion needs a shell: bash, zsh or fish")
 	}

@@ -53,7 +53,7 @@ func main() {
 	app := newApp()
 	args, err := flagsFirst(app.Commands, os.Args)
 	if err == nil {
-		err = app.Run(args)
+		err = dispatch(app, args)
 	}
 	if err == nil && asksVerifyForHelp(args) {
 		err = exitUsage
@@ -93,9 +93,8 @@ func newApp() *cli.App {
 Or train on your own folder, which has a subfolder for each class:
    facerec train photos/ --preset texture -o my.model
    cat *.png | facerec classify -m my.model`,
-		Commands:       commands,
-		OnUsageError:   onUsageError,
-		ExitErrHandler: func(*cli.Context, error) {},
+		Commands: commands,
+		Flags:    []cli.Flag{cli.HelpFlag, cli.VersionFlag},
 	}
 	prepare(commands)
 	return app
@@ -104,9 +103,7 @@ Or train on your own folder, which has a subfolder for each class:
 // prepare gives every command what they all share.
 func prepare(list []*cli.Command) {
 	for _, command := range list {
-		command.OnUsageError = onUsageError
-		// Otherwise a person or file called "help" would print help, and exit 0.
-		command.HideHelpCommand = true
+		command.Flags = append(command.Flags, cli.HelpFlag)
 		prepare(command.Subcommands)
 		action := command.Action
 		if action == nil {
@@ -127,8 +124,6 @@ func prepare(list []*cli.Command) {
 		}
 	}
 }
-
-func onUsageError(c *cli.Context, err error, _ bool) error { return usagef(c, "%w", err) }
 
 func buildVersion() string {
 	built := ""

@@ -52,6 +52,9 @@ func runWatch(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := warnIfEmpty(people); err != nil {
+		return err
+	}
 	d, err := openDoor(c, source, people, false)
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 // its children get SIGTERM, and a second to tidy up.
 func Shell(ctx context.Context, line string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
-	cmd.Env, cmd.WaitDelay = environ(), tidyTime
+	cmd.Env, cmd.WaitDelay = environ(), 2*tidyTime
 	cancelAsGroup(cmd)
 	return cmd
 }
