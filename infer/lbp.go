@@ -14,10 +14,12 @@ func init() { loaders["lbp"] = loadLBP }
 type lbp struct {
 	preprocess.LBP
 	hues bool
+	// lastWeight multiplies the last plane's description.
+	lastWeight float32
 }
 
 func loadLBP(f *modelfmt.Fields) stage {
-	l := &lbp{hues: f.Int("hues", 0, 1) == 1, LBP: preprocess.LBP{
+	l := &lbp{hues: f.Int("hues", 0, 1) == 1, lastWeight: float32(f.Float("last")), LBP: preprocess.LBP{
 		Radii: f.List("radii", modelfmt.Any, 1, 32), Points: f.Int("points", 8, 16),
 		Columns: f.Int("columns", 1, 32), Rows: f.Int("rows", 1, 32),
 		Codes:     preprocess.Codes(f.Word("codes", "all", "uniform", "ri", "riu")),
@@ -51,6 +53,7 @@ func (l *lbp) run(dst, src Batch, w *Workspace) error {
 			in = luma
 		}
 		stateOf[preprocess.Patterns](w, l).Describe(out, in, l.LBP)
+		kernel.Scale(out[(in.C-1)*l.PlaneLen():][:l.PlaneLen()], l.lastWeight)
 	}
 	return nil
 }

@@ -22,6 +22,7 @@ type Model struct {
 	faces        *faceNets
 	toEmbedding  *Chain
 	embeddingLen int
+	typical      *typical
 	toKnown      *Chain // the stages before the comparison with prototypes
 	toScores     *Chain // and the rest
 	known        *known
@@ -65,6 +66,11 @@ func New(spec *modelfmt.Model) (*Model, error) {
 			return nil, err
 		}
 		m.embeddingLen = out.Len()
+		if e.Typical != nil && spec.Detector == nil {
+			if m.typical, err = loadTypical(e.Typical, in); err != nil {
+				return nil, err
+			}
+		}
 	}
 	if spec.Known != nil {
 		err = m.loadClassifier(in)

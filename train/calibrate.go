@@ -49,7 +49,9 @@ func calibrate(ctx context.Context, model *modelfmt.Model, p *prepared, embedded
 		return nil
 	}
 	if backbone != nil && backbone.Embedding != nil && backbone.Embedding.Impostors != nil {
-		return keepBackboneThreshold(ctx, model, p, backbone)
+		// The backbone's embedding stays, so that people enrolled with it stay enrolled.
+		model.Embedding, model.Known = backbone.Embedding, knownFaces(p.data, len(p.front.model.Stages), backbone.Embedding.Impostors)
+		return nil
 	}
 	return calibrateFaces(ctx, model, p, embedded)
 }

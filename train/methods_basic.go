@@ -6,6 +6,7 @@ import (
 
 	"facerec/modelfmt"
 	"facerec/train/fit"
+	"facerec/train/subspace"
 )
 
 func init() {
@@ -21,8 +22,8 @@ func init() {
 			Role: fit.Fixed, Parse: parseTanTriggs, Examples: []string{"tantriggs", "tantriggs:both"},
 		},
 		fit.Method{
-			Name: "lbp", Usage: "lbp[:RADIUS...][:grid=1x1][:codes=uniform|all|ri|riu][:points=8][:hues]",
-			Summary: "histograms of local binary patterns; hues adds one of colour",
+			Name: "lbp", Usage: "lbp[:RADIUS...][:grid=1x1][:codes=uniform|all|ri|riu][:points=8][:hues][:last=1]",
+			Summary: "histograms of local binary patterns; hues adds one of colour, and last weighs the last plane",
 			Role:    fit.Fixed, Parse: lbpParser(false, "uniform", "all", "ri", "riu"), Examples: []string{"lbp:1:2:grid=2", "lbp:codes=ri"},
 		},
 		fit.Method{
@@ -33,11 +34,18 @@ func init() {
 			Name: "standardize", Usage: "standardize", Summary: "give each value mean 0 and deviation 1",
 			Parse: func(*fit.Args) fit.Fitter { return standardize{} }, Examples: []string{"standardize"},
 		},
+		fit.Method{
+			Name: "whiten", Usage: "whiten[:DIMS][:rest=512][:shrink=0.05]", Summary: "PCA and within-class whitening that also suit people never trained on",
+			Parse: func(a *fit.Args) fit.Fitter {
+				return subspace.Whiten{Dims: a.Int("", 200, 1, 1024), Rest: a.Int("rest", 512, 1, 8192), Shrink: a.Float("shrink", 0.05, 0.001, 1)}
+			},
+			Examples: []string{"whiten:12:rest=32"},
+		},
 	)
 	addPresets(
 		Preset{
 			Name: "face", Summary: "cropped faces",
-			Pictures: "grey,resize:80x96,tantriggs:both,lbp:1:2:3:grid=5x6,pca:200,wccn,unit,embed,stretch:1024,svm",
+			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=2,whiten,unit,embed,pca:0.99,unit,stretch:1024,svm:c=10",
 		},
 		Preset{
 			Name: "texture", Summary: "materials and surfaces, in pictures of any size",
@@ -88,7 +96,7 @@ func lbpParser(completed bool, choices ...string) func(*fit.Args) fit.Fitter {
 			Kind: "lbp", Lists: map[string][]int{"radii": radii}, Words: map[string]string{"codes": codes},
 			Numbers: map[string]float64{
 				"columns": float64(max(1, columns)), "rows": float64(max(1, rows)), "points": float64(points),
-				"completed": number(completed), "hues": number(hues),
+				"completed": number(completed), "hues": number(hues), "last": args.Float("last", 1, 0.01, 100),
 			},
 		}
 	}

@@ -38,6 +38,7 @@ type Trained struct {
 type prepared struct {
 	*features
 	front                 *front
+	paths                 []string
 	data                  fit.Data
 	toEmbedding, toScores []step
 }
@@ -48,7 +49,7 @@ func prepare(ctx context.Context, training, all *Dataset, classes []string, pipe
 	if err != nil {
 		return nil, err
 	}
-	p := &prepared{front: f, toEmbedding: pipeline.steps[f.steps:pipeline.embeddingSteps()], toScores: pipeline.steps[pipeline.embeddingSteps():]}
+	p := &prepared{front: f, paths: all.Paths, toEmbedding: pipeline.steps[f.steps:pipeline.embeddingSteps()], toScores: pipeline.steps[pipeline.embeddingSteps():]}
 	if p.features, err = f.extract(ctx, all); err != nil {
 		return nil, err
 	}
