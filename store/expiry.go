@@ -12,10 +12,10 @@ import (
 //	2031-05-17                   the end of that day
 //	2031-05-17 18:00             that time; also with a T, with seconds, or in RFC 3339
 //	90m, 12h, 30d, 2w            so long from now
-//	never                        the zero time, as does ""
+//	never                        the zero time
 func ParseExpiry(text string, now time.Time) (time.Time, error) {
 	text = strings.ToUpper(strings.TrimSpace(text))
-	if text == "" || text == "NEVER" {
+	if text == "NEVER" {
 		return time.Time{}, nil
 	}
 	at, ok := parseInstant(strings.Replace(text, " ", "T", 1), now)
@@ -34,6 +34,10 @@ func parseInstant(text string, now time.Time) (time.Time, bool) {
 		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
 			return at, true
 		}
+	}
+	// An unset variable must not turn a day pass into a permanent one.
+	if text == "" {
+		return time.Time{}, false
 	}
 	unit := map[byte]time.Duration{'S': time.Second, 'M': time.Minute, 'H': time.Hour, 'D': 24 * time.Hour, 'W': 7 * 24 * time.Hour}[text[len(text)-1]]
 	count, err := strconv.ParseUint(text[:len(text)-1], 10, 32)

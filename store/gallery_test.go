@@ -255,7 +255,7 @@ func TestParseExpiry(t *testing.T) {
 			t.Errorf("%q is %s, want %s", text, got, want)
 		}
 	}
-	for _, text := range []string{"03/06/2030", "2030-02-30", "30", "d", "-1d", "999999999d", "soon"} {
+	for _, text := range []string{"", "03/06/2030", "2030-02-30", "30", "d", "-1d", "999999999d", "soon"} {
 		if _, err := ParseExpiry(text, now); !errors.Is(err, ErrInvalid) {
 			t.Errorf("%q: %v", text, err)
 		}

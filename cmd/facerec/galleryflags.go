@@ -96,10 +96,6 @@ func details(c *cli.Context) (store.Details, error) {
 		d.Note = new(c.String("note"))
 	}
 	if c.IsSet("expires") {
-		// An unset shell variable must not turn a day pass into a permanent one.
-		if c.String("expires") == "" {
-			return d, usagef(c, "--expires is empty; to remove an expiry, say never")
-		}
 		expires, err := store.ParseExpiry(c.String("expires"), time.Now())
 		if err != nil {
 			return d, usageError{err}

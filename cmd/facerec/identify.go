@@ -68,16 +68,7 @@ func runIdentify(c *cli.Context) error {
 
 // recognise answers for one face. A spoof's score is its liveness.
 func recognise(session *infer.Session, frame *preprocess.Frame, face infer.Face, checkLiveness bool, match func([]float32) (roster.Match, error)) (answer, error) {
-	if checkLiveness {
-		if live, err := session.Liveness(frame, face); err != nil || live < infer.LiveThreshold {
-			return answer{Label: infer.Spoof, Score: score(live)}, err
-		}
-	}
-	embedding, err := session.Embed(frame, face)
-	if err != nil {
-		return answer{}, err
-	}
-	m, err := match(embedding)
+	m, err := roster.Recognise(session, frame, face, checkLiveness, match)
 	return answer{Label: m.Label, Score: score(m.Score)}, err
 }
 

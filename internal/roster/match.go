@@ -25,7 +25,7 @@ type Match struct {
 }
 
 // Known reports whether the face got a name.
-func (m Match) Known() bool { return m.Label != infer.Unknown }
+func (m Match) Known() bool { return !infer.IsReserved(m.Label) }
 
 // Match names a face, by its embedding, from the gallery as it is now.
 func (r *Roster) Match(embedding []float32, policy Policy) (Match, error) {
