@@ -34,12 +34,12 @@ func Patterns(dst PatternRow, pixels []int16, start, stride int, neighbours []Ne
 	for _, at := range neighbours {
 		_, _ = pixels[start+int(at.Offset)], pixels[start+int(at.Offset)+stride+n]
 	}
-	patterns(dst, pixels, start, stride, neighbours, threshold)
+	patterns(dst.Signs, dst.Large, dst.Spread, pixels, start, stride, neighbours, int32(threshold))
 }
 
-func patternsGo(dst PatternRow, pixels []int16, start, stride int, neighbours []Neighbour, threshold int16) {
+func patternsGo(allSigns, allLarge, allSpread []uint16, pixels []int16, start, stride int, neighbours []Neighbour, threshold int32) {
 	lerp := func(from, to, fraction int16) int16 { return from + int16((int32(to-from)*int32(fraction)+1<<14)>>15) }
-	for i := range dst.Signs {
+	for i := range allSigns {
 		var signs, large, spread uint16
 		for _, at := range neighbours {
 			p := start + i + int(at.Offset)
@@ -47,11 +47,9 @@ func patternsGo(dst PatternRow, pixels []int16, start, stride int, neighbours []
 			difference := lerp(top, bottom, at.Down) - pixels[start+i]
 			size := max(difference, -difference)
 			signs = signs<<1 | ^uint16(difference)>>15
-			large = large<<1 | uint16(threshold-size)>>15
+			large = large<<1 | uint16(int16(threshold)-size)>>15
 			spread += uint16(size) >> 2
 		}
-		dst.Signs[i], dst.Large[i], dst.Spread[i] = signs, large, spread
+		allSigns[i], allLarge[i], allSpread[i] = signs, large, spread
 	}
 }
-
-var patterns = patternsGo
