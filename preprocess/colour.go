@@ -1,5 +1,7 @@
 package preprocess
 
+import "facerec/internal/kernel"
+
 // planesFor returns how many of the frame's planes it takes to make so many channels.
 func (f *Frame) planesFor(channels int) int {
 	if f.space == ycbcr && channels == 1 {
@@ -28,13 +30,14 @@ func (f *Frame) convert(dst Planes, y int, src *[3][]float32) {
 		if f.limited {
 			matrix = &limitedRange
 		}
-		ycbcrToRGB(first, dst.row(1, y, n), dst.row(2, y, n), src[0], src[1], src[2], matrix)
+		kernel.YCbCrToRGB(first, dst.row(1, y, n), dst.row(2, y, n), src[0], src[1], src[2], matrix)
 	default:
 		copy(first, src[0])
 		if f.limited {
 			for i, v := range first {
-				first[i] = clampSample((v - 16) * lumaGain)
+				first[i] = (v - 16) * lumaGain
 			}
+			kernel.Clamp(first, 0, 255)
 		}
 		for c := 1; c < dst.C; c++ {
 			copy(dst.row(c, y, n), first)
@@ -44,18 +47,11 @@ func (f *Frame) convert(dst Planes, y int, src *[3][]float32) {
 
 const lumaGain, chromaGain = 255.0 / 219, 255.0 / 224
 
-// BT.601 as luma's gain and offset, then Cr's share of red, Cb's and Cr's of green, and Cb's of blue.
+// BT.601, as JPEG and as video use it.
 var (
-	fullRange    = [6]float32{1, 0, 1.402, -0.344136, -0.714136, 1.772}
-	limitedRange = [6]float32{lumaGain, -16 * lumaGain, 1.402 * chromaGain, -0.344136 * chromaGain, -0.714136 * chromaGain, 1.772 * chromaGain}
+	fullRange    = kernel.ColourMatrix{Gain: 1, RedCr: 1.402, GreenCb: -0.344136, GreenCr: -0.714136, BlueCb: 1.772}
+	limitedRange = kernel.ColourMatrix{
+		Black: 16, Gain: lumaGain,
+		RedCr: 1.402 * chromaGain, GreenCb: -0.344136 * chromaGain, GreenCr: -0.714136 * chromaGain, BlueCb: 1.772 * chromaGain,
+	}
 )
-
-func clampSample(v float32) float32 {
-	if v < 0 {
-		return 0
-	}
-	if v > 255 {
-		return 255
-	}
-	return v
-}

@@ -1,5 +1,7 @@
 package preprocess
 
+import "facerec/internal/kernel"
+
 // Planes is a planar grey (C = 1) or RGB (C = 3) picture with samples from 0 to 255.
 type Planes struct {
 	C, H, W int
@@ -18,11 +20,7 @@ func (p Planes) row(c, y, n int) []float32 { return p.Data[(c*p.H+y)*p.W:][:n] }
 // Frame rounds the picture to eight bits.
 func (p Planes) Frame() *Frame {
 	pix := make([]byte, p.C*p.H*p.W)
-	for i := range pix {
-		if v := p.Data[i]; v > 0 {
-			pix[i] = byte(min(v, 255) + 0.5)
-		}
-	}
+	kernel.RoundToBytes(pix, p.Data)
 	f := &Frame{w: p.W, h: p.H}
 	if p.C == 3 {
 		f.space = rgb

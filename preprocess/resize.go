@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"sync"
+
+	"facerec/internal/kernel"
 )
 
 // ResizeTo resamples the whole frame to dst's size: by area when shrinking, bilinearly when enlarging.
@@ -86,10 +88,8 @@ type filter struct {
 	taps           int
 	first, end     int  // the samples read
 	identity       bool // each cell is the next sample
+	columns        kernel.ColumnFilter
 }
-
-// tapGroup is the number of weights that the column kernel takes at a time.
-const tapGroup = 4
 
 // plan computes the weights for an axis of size samples that lie step apart, unless it has them already.
 // Starts count from first, and are in units of which a sample takes step.
@@ -98,40 +98,43 @@ func (f *filter) plan(s span, size, step int) {
 		return
 	}
 	f.span, f.size, f.step = s, size, step
+	// Places and weights are multiples of 1/one, and weights sum to 1, so a flat area stays exactly flat.
+	const one = 1 << 16
 	// A box one sample wide makes bilinear interpolation, so enlarging needs no code of its own.
-	half := max(math.Abs(s.step), 1) / 2
-	box := func(i int) (from, to float64) {
-		const slack = 1e-6 // keeps rounding from adding a tap
+	half, limit := max(math.Abs(s.step), 1)/2, int64(size)*one
+	box := func(i int) (from, to int64) {
 		centre := s.start + (float64(i)+0.5)*s.step
-		return min(max(centre-half+slack, 0), float64(size)-0.5), max(min(centre+half-slack, float64(size)), 0.5)
+		from, to = int64((centre-half)*one+0.5), int64((centre+half)*one+0.5)
+		return min(max(from, 0), limit-one), max(min(to, limit), one)
 	}
 	f.starts, f.counts = grown(f.starts, s.n), grown(f.counts, s.n)
 	f.first, f.end, f.taps = size, 0, 0
 	for i := range s.n {
 		from, to := box(i)
-		first, end := int(from), int(math.Ceil(to))
+		first, end := int(from/one), int((to+one-1)/one)
 		f.starts[i], f.counts[i] = int32(first), int32(end-first)
 		f.first, f.end, f.taps = min(f.first, first), max(f.end, end), max(f.taps, end-first)
 	}
 	f.identity = f.taps == 1 && step == 1 && s.step == 1 && f.end-f.first == s.n
-	f.taps = ceilDiv((f.taps-1)*step+1, tapGroup) * tapGroup
+	f.taps = ceilDiv((f.taps-1)*step+1, kernel.TapGroup) * kernel.TapGroup
 	f.weights = grown(f.weights, s.n*f.taps)
 	clear(f.weights)
 	for i := range s.n {
 		from, to := box(i)
+		scale, given := one/float64(to-from), int32(0)
 		for k := range int(f.counts[i]) {
-			at := float64(int(f.starts[i]) + k)
-			// Weights are multiples of 1/65536 that sum to one, so a flat area stays exactly flat.
-			upTo := func(x float64) float64 { return math.Round(min(max((x-from)/(to-from), 0), 1) * 65536) }
-			f.weights[i*f.taps+k*step] = float32(upTo(at+1)-upTo(at)) / 65536
+			edge := min(int64(int(f.starts[i])+k+1)*one, to)
+			upToEdge := int32(float64(edge-from)*scale + 0.5)
+			f.weights[i*f.taps+k*step], given = float32(upToEdge-given)/one, upToEdge
 		}
 		f.starts[i] = (f.starts[i] - int32(f.first)) * int32(step)
 	}
+	f.columns = kernel.NewColumnFilter(f.starts, f.weights, f.taps)
 }
 
 // sampler is the scratch memory of one resize or warp.
 type sampler struct {
-	across, down [3]filter
+	across, down [2]filter // for whole and for subsampled planes
 	blended      []float32
 	rows         [3][]float32
 	turned       []float32
@@ -164,23 +167,31 @@ func (s *sampler) resize(f *Frame, dst Planes, across, down span) {
 	}
 }
 
+func (s *sampler) filters(p *plane) (across, down *filter) {
+	if p.subX*p.subY > 1 {
+		return &s.across[1], &s.down[1]
+	}
+	return &s.across[0], &s.down[0]
+}
+
 func (s *sampler) plan(c int, p *plane, across, down span) {
-	s.across[c].plan(across, p.w, p.step)
-	s.down[c].plan(down, p.h, 1)
+	columns, rows := s.filters(p)
+	columns.plan(across, p.w, p.step)
+	rows.plan(down, p.h, 1)
 	s.rows[c] = grown(s.rows[c], across.n)
 }
 
 // resizeRow computes output row y of a planned plane, into s.rows[c].
 func (s *sampler) resizeRow(c int, p *plane, y int) {
-	across, down := &s.across[c], &s.down[c]
+	across, down := s.filters(p)
 	src := p.pix[(down.first+int(down.starts[y]))*p.stride+across.first*p.step:]
 	weights := down.weights[y*down.taps:][:down.counts[y]]
 	if across.identity {
-		blendRows(s.rows[c], src, p.stride, weights)
+		kernel.BlendRows(s.rows[c], src, p.stride, weights)
 		return
 	}
 	n := (across.end-across.first-1)*p.step + 1
 	s.blended = grown(s.blended, n+across.taps) // Padding taps read past n, with a weight of zero.
-	blendRows(s.blended[:n], src, p.stride, weights)
-	blendColumns(s.rows[c], s.blended, across.starts, across.weights, across.taps)
+	kernel.BlendRows(s.blended[:n], src, p.stride, weights)
+	across.columns.Apply(s.rows[c], s.blended)
 }

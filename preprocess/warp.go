@@ -1,6 +1,10 @@
 package preprocess
 
-import "math"
+import (
+	"math"
+
+	"facerec/internal/kernel"
+)
 
 // Affine maps the point (x, y) to (m[0]*x + m[1]*y + m[2], m[3]*x + m[4]*y + m[5]).
 // Pixel centres have integer coordinates, as in OpenCV.
@@ -103,10 +107,7 @@ func (s *sampler) shrink(c int, src *source, w, h int) {
 	s.shrunk[c] = grown(s.shrunk[c], across.n*down.n)
 	for y := range down.n {
 		s.resizeRow(c, &src.plane, y)
-		row := s.shrunk[c][y*across.n:][:across.n]
-		for x, v := range s.rows[c][:len(row)] {
-			row[x] = byte(v + 0.5)
-		}
+		kernel.RoundToBytes(s.shrunk[c][y*across.n:][:across.n], s.rows[c])
 	}
 	*src = source{
 		newPlane(s.shrunk[c], across.n, 1, across.n, down.n, 1, 1),
@@ -114,19 +115,9 @@ func (s *sampler) shrink(c int, src *source, w, h int) {
 	}
 }
 
-// interpolate samples one output row, repeating the plane's edges outward.
 func (s *source) interpolate(dst []float32, row int) {
-	for i := range dst {
-		x := min(max(s.x.at(i, row), 0), float64(s.w-1))
-		y := min(max(s.y.at(i, row), 0), float64(s.h-1))
-		x0, y0 := int(x), int(y)
-		fx, fy := float32(x-float64(x0)), float32(y-float64(y0))
-		left, right := x0*s.step, min(x0+1, s.w-1)*s.step
-		upper, lower := s.pix[y0*s.stride:], s.pix[min(y0+1, s.h-1)*s.stride:]
-		a := float32(upper[left]) + fx*(float32(upper[right])-float32(upper[left]))
-		b := float32(lower[left]) + fx*(float32(lower[right])-float32(lower[left]))
-		dst[i] = a + fy*(b-a)
-	}
+	p := kernel.BytePlane{Pix: s.pix, W: s.w, H: s.h, Stride: s.stride, Step: s.step}
+	p.Interpolate(dst, float32(s.x.at(0, row)), float32(s.y.at(0, row)), float32(s.x.perX), float32(s.y.perX))
 }
 
 // fadeOutside scales a row by the share of each pixel's bilinear weights that lies inside the frame.
