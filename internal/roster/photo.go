@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"image"
@@ -45,7 +46,7 @@ func Examine(session *infer.Session, source string, frame *preprocess.Frame, min
 	}
 	photo := Photo{Source: source, fingerprint: fingerprint(frame), size: image.Pt(frame.Size())}
 	for _, face := range faces {
-		flaw := session.Quality(frame, face).Err()
+		flaw := cmp.Or(session.Typical(frame), session.Quality(frame, face).Err())
 		embedding, err := session.Embed(frame, face)
 		if err != nil {
 			return Photo{Source: source, Err: err}
