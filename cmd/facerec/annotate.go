@@ -14,8 +14,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 	"golang.org/x/image/font"
-	"golang.org/x/image/font/gofont/goregular"
-	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
 
 	"facerec/infer"
@@ -29,8 +27,7 @@ const annotatedSuffix = ".faces.jpg"
 
 // album is the folder of --annotate. It is safe for concurrent use.
 type album struct {
-	dir  string
-	font *opentype.Font
+	dir string
 	// uses counts the inputs that have each stem, in lower case.
 	uses map[string]int
 }
@@ -57,9 +54,7 @@ func openAlbum(c *cli.Context) (*album, error) {
 			a.uses[strings.ToLower(stem(path))]++
 		}
 	}
-	var err error
-	a.font, err = opentype.Parse(goregular.TTF)
-	return a, err
+	return a, nil
 }
 
 func isWithin(path string, folder os.FileInfo) bool {
@@ -128,10 +123,11 @@ func (a *album) draw(canvas draw.Image, box image.Rectangle, face answer) error 
 	fill(image.Rect(box.Min.X, box.Min.Y, inner.Min.X, box.Max.Y))
 	fill(image.Rect(inner.Max.X, box.Min.Y, box.Max.X, box.Max.Y))
 
-	typeface, err := opentype.NewFace(a.font, &opentype.FaceOptions{Size: float64(size), DPI: 72})
+	typeface, err := labelFont(size)
 	if err != nil {
 		return err
 	}
+	size = typeface.Metrics().Ascent.Ceil()
 	pen := font.Drawer{Dst: canvas, Src: image.White, Face: typeface}
 	w, h := pen.MeasureString(text).Ceil()+size/2, size*4/3
 	x, y := max(0, min(box.Min.X, canvas.Bounds().Dx()-w)), max(0, box.Min.Y-h)

@@ -6,7 +6,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/term"
 )
 
@@ -16,7 +15,13 @@ type progress struct {
 	name        string
 	total, done int
 	started     time.Time
-	bar         *progressbar.ProgressBar
+	bar         meter
+}
+
+// meter draws progress on one line of the terminal.
+type meter interface {
+	Set(done int) error
+	Clear() error
 }
 
 var running struct {
@@ -48,9 +53,7 @@ func (p *progress) Add(steps int) {
 		return
 	}
 	if p.bar == nil {
-		p.bar = progressbar.NewOptions(p.total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(printable(p.name)),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(24),
-			progressbar.OptionUseANSICodes(true))
+		p.bar = newMeter(printable(p.name), p.total)
 	}
 	_ = p.bar.Set(p.done)
 }
