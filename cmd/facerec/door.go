@@ -21,7 +21,7 @@ func doorFlags() []cli.Flag {
 	const source, outputs = "Camera:", "Outputs:"
 	env := func(name string) []string { return []string{"FACEREC_" + name} }
 	return []cli.Flag{
-		&cli.StringFlag{Name: "size", Category: source, EnvVars: env("SIZE"), Usage: "the source is raw YUV420 of this `WxH`; or the size to ask of a V4L2 device"},
+		&cli.StringFlag{Name: "size", Category: source, EnvVars: env("SIZE"), Usage: "the source is raw YUV420 of this `WxH`; or the size to ask of a V4L2 device or auto"},
 		&cli.IntFlag{Name: "stride", Category: source, Usage: "`BYTES` in a row of raw luma", DefaultText: "the width"},
 		&cli.Float64Flag{Name: "fps", Category: source, Value: camera.DefaultFPS, Usage: "the frame `RATE` of a recording that states none"},
 		&cli.BoolFlag{Name: "every-frame", Category: source, Usage: "read a pipe or camera whole, like a file", DisableDefaultText: true},

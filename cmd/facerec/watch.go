@@ -22,10 +22,10 @@ func init() {
 		Category:  groupDoor,
 		Usage:     "watch a camera, and print one decision a visit",
 		ArgsUsage: "[SOURCE]",
-		Description: `SOURCE is a file, - for stdin (the default), a V4L2 device, the http(s) URL of an MJPEG camera, or
-exec:COMMAND for a program that writes frames and is restarted if it stops. Streams may be MJPEG, any
-pictures back to back, Y4M, or raw YUV420 with --size. $FACEREC_WATCH names the source out of sight of
-other users, which suits a URL with a password.
+		Description: `SOURCE is a file, - for stdin (the default), auto for a Pi camera module or else a USB camera, a V4L2
+device, the http(s) URL of an MJPEG camera, or exec:COMMAND for a program that writes frames and is
+restarted if it stops. Streams may be MJPEG, any pictures back to back, Y4M, or raw YUV420 with --size.
+$FACEREC_WATCH names the source out of sight of other users, which suits a URL with a password.
 
 Each event is a line of JSON: granted, denied or spoof. A file is read whole; from a live source, only
 the newest frame is judged.

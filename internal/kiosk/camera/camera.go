@@ -15,9 +15,12 @@ import (
 // DefaultFPS counts the time of a recording that states no rate.
 const DefaultFPS = 15
 
+// The size to ask of a camera by default.
+const plainW, plainH = 640, 480
+
 // Options say how to read a source.
 type Options struct {
-	// Width and Height are the size to ask of a V4L2 device. For any other source, they say that it is raw YUV420.
+	// Width and Height are the size to ask of a V4L2 device or "auto". For any other source, they say that it is raw YUV420.
 	preprocess.StreamOptions
 	FPS        float64
 	EveryFrame bool
@@ -72,7 +75,7 @@ type Camera struct {
 	trouble error
 }
 
-// Open starts reading a file, "-" for stdin, an http(s) URL, a V4L2 device or "exec:COMMAND".
+// Open starts reading a file, "-" for stdin, an http(s) URL, a V4L2 device, "exec:COMMAND" or "auto".
 func Open(name string, options Options) (*Camera, error) {
 	s, err := parseSource(name, options)
 	if err != nil {

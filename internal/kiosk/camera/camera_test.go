@@ -95,6 +95,14 @@ func TestALiveSourceGivesItsNewestFrame(t *testing.T) {
 	}
 }
 
+// A Pi has no clock of its own, and steps by days when it finds the network. That must end no cooldown.
+func TestLiveFramesAreTimedByTheMonotonicClock(t *testing.T) {
+	shot := must(next(t, open(t, serve(t, func(w http.ResponseWriter, _ *http.Request, _ int) { sendPart(w, 8) }), Options{})))
+	if !strings.Contains(shot.Time.String(), " m=") {
+		t.Errorf("%v has no monotonic reading", shot.Time)
+	}
+}
+
 func sendPart(w http.ResponseWriter, width int) {
 	w.Header().Set("Content-Type", "multipart/x-mixed-replace; boundary=frame")
 	data := picture(width)

@@ -102,7 +102,6 @@ func openDevice(ctx context.Context, path string, options Options) (feed, error)
 }
 
 func startDevice(ctx context.Context, cam device, chosen func() (pixFormat, error), options Options) (feed, error) {
-	const plainW, plainH = 640, 480
 	w, h := cmp.Or(options.Width, plainW), cmp.Or(options.Height, plainH)
 	// Raw frames need no decoding, but USB 2 carries only small ones at full rate.
 	preferred := []webcam.PixelFormat{yuyv, yu12, mjpeg, jpeg}

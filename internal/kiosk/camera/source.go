@@ -13,11 +13,14 @@ import (
 	"facerec/preprocess"
 )
 
-const sourceAdvice = "name a file, - for stdin, /dev/video0, http://HOST/PATH or exec:COMMAND"
+const sourceAdvice = "name a file, - for stdin, auto, /dev/video0, http://HOST/PATH or exec:COMMAND"
 
 func parseSource(name string, options Options) (source, error) {
 	if line, ok := strings.CutPrefix(name, "exec:"); ok {
 		return commandSource(line, options)
+	}
+	if name == "auto" {
+		return source{name: "camera", connect: func(ctx context.Context) (feed, error) { return findCamera(ctx, usbCameras, options) }}, nil
 	}
 	if strings.Contains(name, "://") {
 		return urlSource(name, options)
