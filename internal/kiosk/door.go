@@ -65,6 +65,7 @@ var ErrStopped = errors.New("the door has stopped watching")
 type Door struct {
 	config      Config
 	judge       judge
+	clock       clock
 	subscribers subscribers
 	stopped     chan struct{}
 
@@ -80,7 +81,9 @@ type pendingView struct {
 
 // New returns a door that is ready to Run.
 func New(config Config) *Door {
-	return &Door{config: config, judge: judge{recognizer: config.Recognizer, minFace: config.MinFace}, stopped: make(chan struct{})}
+	d := &Door{config: config, stopped: make(chan struct{})}
+	d.judge = judge{recognizer: config.Recognizer, minFace: config.MinFace, overdue: func() bool { return config.Camera.Live() && d.clock.overdue() }}
+	return d
 }
 
 // restInterval is the time between the live frames that are looked at while no decision is under way.
@@ -104,18 +107,22 @@ func (d *Door) Run(ctx context.Context) error {
 		if err != nil {
 			d.config.Warn(fmt.Errorf("frame %d: %w", shot.Number, err))
 		}
-		if d.config.Camera.Live() && !d.judge.eager {
-			time.Sleep(restInterval - time.Since(began))
+		if !d.config.Camera.Live() {
+			continue
+		}
+		if d.clock.worked = time.Since(began); !d.judge.eager {
+			time.Sleep(restInterval - d.clock.worked)
 		}
 	}
 }
 
 func (d *Door) take(shot camera.Shot) error {
+	now := d.clock.advance(shot.Time)
 	frame, err := shot.Decode()
 	if err != nil {
 		return err
 	}
-	event, decided, err := d.judge.step(frame, shot.Time)
+	event, decided, err := d.judge.step(frame, now)
 	if decided {
 		event.Time, event.Frame, event.Decided = shot.Time.UTC().Truncate(time.Millisecond), shot.Number, time.Now()
 		d.announce(event)

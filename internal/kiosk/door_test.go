@@ -36,6 +36,20 @@ func (c *fakeCamera) Next(context.Context) (camera.Shot, error) {
 	return camera.Shot{Picture: fakePicture{c, number == 0}, Number: int64(number), Time: time.Now()}, nil
 }
 
+func (s *stage) film(length time.Duration, scene ...actor) *fakeCamera {
+	s.scene = scene
+	return &fakeCamera{frame: s.paint(), start: time.Now(), end: time.Now().Add(length)}
+}
+
+// watch runs a door to the end of a film, and returns its last warning.
+func (s *stage) watch(cam Camera) (warning error) {
+	emit := func(e Event) { s.events = append(s.events, e) }
+	if err := New(Config{Camera: cam, Recognizer: s, Emit: emit, Warn: func(err error) { warning = err }}).Run(s.t.Context()); err != nil {
+		s.t.Fatal(err)
+	}
+	return warning
+}
+
 func (c *fakeCamera) Live() bool     { return true }
 func (c *fakeCamera) Trouble() error { return nil }
 func (p fakePicture) Release()       { p.held-- }
@@ -50,8 +64,7 @@ func (p fakePicture) Decode() (*preprocess.Frame, error) {
 func TestTheDoorServesViewersAndSubscribersWithoutWaitingForThem(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newStage(t)
-		s.scene = []actor{ada, stranger.at(behind)}
-		cam := &fakeCamera{frame: paint(s.scene), start: time.Now(), end: time.Now().Add(10 * time.Second)}
+		cam := s.film(10*time.Second, ada, stranger.at(behind))
 		var emitted, warned int
 		door := New(Config{Camera: cam, Recognizer: s, MinFace: 30, Emit: func(Event) { emitted++ }, Warn: func(error) { warned++ }})
 		events, cancel := door.Subscribe()
@@ -79,4 +92,34 @@ func TestTheDoorServesViewersAndSubscribersWithoutWaitingForThem(t *testing.T) {
 			t.Errorf("a stopped door's view gives %v", err)
 		}
 	})
+}
+
+func TestASlowProcessorStillOpensOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStage(t)
+		s.delay = visitGap + time.Second
+		_ = s.watch(s.film(time.Minute, ada))
+		s.expect("granted:ada#1")
+	})
+}
+
+func TestAFrameThatAgedInTheJudgingOpensNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newStage(t)
+		s.delay = oldestFrame + time.Millisecond
+		if warning := s.watch(s.film(time.Minute, ada)); !errors.Is(warning, errOverdue) {
+			t.Errorf("the warning is %v", warning)
+		}
+		s.expect("")
+	})
+}
+
+func TestTheJudgesClockSurvivesAStepBack(t *testing.T) {
+	var c clock
+	noon := time.Unix(1e9, 0)
+	first := c.advance(noon)
+	c.advance(noon.Add(-time.Hour))
+	if passed := c.advance(noon.Add(-time.Hour + time.Second)).Sub(first); passed != time.Second {
+		t.Errorf("%v have passed", passed)
+	}
 }

@@ -27,6 +27,8 @@ type Recognizer interface {
 type Match struct {
 	Name  string
 	Score float32
+	// Edition changes when the gallery does.
+	Edition int64
 }
 
 const (
@@ -44,6 +46,7 @@ const (
 type judge struct {
 	recognizer Recognizer
 	minFace    int
+	overdue    func() bool // the frame in hand has become too old to vote
 
 	size     image.Point
 	gate     motionGate
@@ -118,6 +121,7 @@ func (j *judge) look(t *track, frame *preprocess.Frame, face infer.Face, now tim
 	if v.granted != "" {
 		v.named = match.Name == v.granted
 	}
+	v.follow(match)
 	if !v.mayTry(now) {
 		if !v.coolingDown(now) {
 			return Event{}, false, nil
@@ -134,6 +138,9 @@ func (j *judge) look(t *track, frame *preprocess.Frame, face infer.Face, now tim
 	live, err := j.recognizer.Live(frame, face)
 	if err != nil {
 		return Event{}, false, err
+	}
+	if j.overdue() {
+		return Event{}, false, errOverdue
 	}
 	event, decided := v.try(now, vote{match, live})
 	j.eager = v.mayTry(now)

@@ -136,6 +136,66 @@ func TestAStrangersCooldownSparesMembers(t *testing.T) {
 	s.expect("denied:unknown#1 granted:ada#2")
 }
 
+func TestSomeoneEnrolledAtTheDoorNeedNotWaitOutACooldown(t *testing.T) {
+	s := newStage(t)
+	s.play(55*fps, ada.takenFor(""))
+	s.edition++
+	s.play(fps+quorum+4, ada)
+	s.expect("denied:unknown#1 granted:ada#1")
+}
+
+func TestAChangeOfTheGalleryRenewsNoOtherBudget(t *testing.T) {
+	for _, waiting := range []actor{stranger, ada.printed()} {
+		s := newStage(t)
+		s.play(8*fps, waiting)
+		s.edition++
+		if s.play(5*fps, waiting); s.tries != budget {
+			t.Errorf("%+v had %d tries, want %d", waiting, s.tries, budget)
+		}
+	}
+}
+
+func TestASwapForOneFrameOpensNothing(t *testing.T) {
+	s := newStage(t)
+	s.play(2*fps, stranger)
+	s.play(1, ada)
+	s.play(2*fps, stranger)
+	s.expect("denied:unknown#1")
+}
+
+func TestAPhotoBorrowsNoLivenessFromAnotherFace(t *testing.T) {
+	s := newStage(t)
+	s.play(2*fps, stranger, ada.printed().at(behind))
+	s.play(2*fps, stranger.at(behind), ada.printed())
+	s.expect("denied:unknown#1 spoof:spoof#2")
+
+	s = newStage(t)
+	s.play(quorum-1, ada)
+	s.play(2*fps, ada.printed())
+	s.expect("spoof:spoof#1")
+}
+
+func TestSlowlyChangingLightCostsLittleAndHidesNobody(t *testing.T) {
+	const seconds = 20
+	s := newStage(t)
+	for s.light = range seconds * fps / 3 {
+		s.play(3)
+	}
+	if s.judge.searches > seconds {
+		t.Errorf("%d searches in %d s of dawn", s.judge.searches, seconds)
+	}
+	shadow := ada
+	shadow.faint = true
+	s.play(fps+quorum+1, shadow)
+	s.expect("granted:ada#1")
+}
+
+func TestAMemberWhoStandsStillIsGrantedOnce(t *testing.T) {
+	s := newStage(t)
+	s.play(300*fps, ada)
+	s.expect("granted:ada#1")
+}
+
 func TestLaterTriesFaceAStricterThreshold(t *testing.T) {
 	lucky := stranger.takenFor("ada")
 	lucky.marginal = 2

@@ -39,11 +39,15 @@ func (r *rosterRecognizer) Live(frame *preprocess.Frame, face infer.Face) (bool,
 }
 
 func (r *rosterRecognizer) Match(embedding []float32, times int) (Match, error) {
-	match, err := r.people.Match(embedding, roster.Policy{StrangerRate: r.strangerRate, Tries: times})
-	if err != nil || !match.Known() {
-		return Match{Score: match.Score}, err
+	var result Match
+	if err := r.people.View(func(v roster.View) error { result.Edition = v.LastWritten().Unix(); return nil }); err != nil {
+		return result, err
 	}
-	return Match{match.Label, match.Score}, nil
+	match, err := r.people.Match(embedding, roster.Policy{StrangerRate: r.strangerRate, Tries: times})
+	if result.Score = match.Score; err == nil && match.Known() {
+		result.Name = match.Label
+	}
+	return result, err
 }
 
 func (r *rosterRecognizer) SamePerson() float32 { return r.people.Model().Threshold(1, 0) }

@@ -21,6 +21,7 @@ type actor struct {
 	box   image.Rectangle
 	photo bool
 	poor  bool
+	faint bool // the motion gate cannot see it
 	// A marginal match holds only in a gallery of up to this many times the size.
 	marginal int
 }
@@ -50,12 +51,16 @@ type stage struct {
 	frame  int
 	events []Event
 	tries  int
-	fault  error // of the gallery
+
+	fault   error // of the gallery
+	edition int64
+	light   int           // the grey level of the background
+	delay   time.Duration // of each liveness check
 }
 
 func newStage(t testing.TB) *stage {
 	s := &stage{t: t}
-	s.judge = judge{recognizer: s, minFace: 30}
+	s.judge = judge{recognizer: s, minFace: 30, overdue: func() bool { return false }}
 	return s
 }
 
@@ -81,21 +86,28 @@ func (s *stage) Embed(_ *preprocess.Frame, face infer.Face) ([]float32, error) {
 
 func (s *stage) Live(*preprocess.Frame, infer.Face) (bool, error) {
 	s.tries++
+	time.Sleep(s.delay)
 	return !s.latest.photo, nil
 }
 
 func (s *stage) Match(_ []float32, times int) (Match, error) {
 	if s.latest.name == "" || s.latest.marginal > 0 && times > s.latest.marginal {
-		return Match{Score: 0.25}, s.fault
+		return Match{"", 0.25, s.edition}, s.fault
 	}
-	return Match{s.latest.name, 0.75}, s.fault
+	return Match{s.latest.name, 0.75, s.edition}, s.fault
 }
 
 func (s *stage) SamePerson() float32 { return 0.5 }
 
-func paint(scene []actor) *preprocess.Frame {
+func (s *stage) paint() *preprocess.Frame {
 	img := image.NewGray(image.Rect(0, 0, 160, 120))
-	for _, a := range scene {
+	for i := range img.Pix {
+		img.Pix[i] = uint8(s.light)
+	}
+	for _, a := range s.scene {
+		if a.faint {
+			continue
+		}
 		random := rand.New(rand.NewPCG(uint64(a.who), 0))
 		var shades [4][4]uint8
 		for i := range 16 {
@@ -113,7 +125,7 @@ func paint(scene []actor) *preprocess.Frame {
 func (s *stage) play(frames int, scene ...actor) {
 	s.t.Helper()
 	s.scene = scene
-	picture := paint(scene)
+	picture := s.paint()
 	for range frames {
 		now := time.Unix(1e9, 0).Add(time.Duration(s.frame) * time.Second / fps)
 		event, decided, err := s.judge.step(picture, now)

@@ -39,6 +39,7 @@ type visitor struct {
 	tries    int
 	nextTry  time.Time
 	spoofed  bool
+	edition  int64 // of the gallery on which the tries were spent
 	visit
 }
 
@@ -54,6 +55,13 @@ type visit struct {
 
 // mayTry reports whether a look at this time would count towards a grant.
 func (v *visitor) mayTry(now time.Time) bool { return v.granted == "" && !now.Before(v.nextTry) }
+
+// follow renews the budget of someone who spent it while waiting to be enrolled.
+func (v *visitor) follow(match Match) {
+	if v.tries == 0 || match.Name != "" && match.Edition != v.edition && !v.spoofed {
+		v.tries, v.nextTry, v.edition = 0, time.Time{}, match.Edition
+	}
+}
 
 // try spends a try, and returns the event that it brings about, if any.
 func (v *visitor) try(now time.Time, latest vote) (Event, bool) {
