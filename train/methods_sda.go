@@ -7,7 +7,7 @@ import (
 )
 
 func init() {
-	shrink := func(a *fit.Args) float64 { return a.Float("shrink", subspace.Auto, 0, 1) }
+	shrink := func(a *fit.Args) float64 { return a.Float("shrink", subspace.Firm, 0, 1) }
 	size := func(a *fit.Args) subspace.Size { return subspace.ParseSize(a, subspace.Size{Share: 0.95}) }
 	landmarks := func(a *fit.Args) int { return a.Int("landmarks", 0, 10, 4000) }
 	addMethods(
@@ -57,7 +57,7 @@ func init() {
 		},
 		fit.Method{
 			Name: "wccn", Usage: "wccn[:shrink=S]", Summary: "whitening of what varies within a class",
-			Parse:    func(a *fit.Args) fit.Fitter { return subspace.WCCN{Shrink: shrink(a)} },
+			Parse:    func(a *fit.Args) fit.Fitter { return subspace.WCCN{Shrink: a.Float("shrink", subspace.Auto, 0, 1)} },
 			Examples: []string{"wccn", "wccn:shrink=0.5"},
 		},
 		fit.Method{

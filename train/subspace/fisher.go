@@ -3,6 +3,7 @@ package subspace
 import (
 	"context"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/mat"
 
@@ -15,14 +16,20 @@ import (
 // widestScatter is the most dimensions in which scatter matrices are formed. Wider data goes through PCA first.
 const widestScatter = 1024
 
-// Auto, as a shrinkage, has it estimated from the data.
-const Auto = -1
+// Shrinkages that are taken from the data.
+const (
+	// Auto is the least that a good estimate of the scatter needs.
+	Auto = -1
+	// Firm adds at least the median column's variance to the diagonal: about 0.5, unless the columns' units differ.
+	// An RBF kernel does better on features that are only half whitened.
+	Firm = -2
+)
 
-// LDA is Fisher's linear discriminant analysis. Its outputs have unit variance within a class.
+// LDA is Fisher's linear discriminant analysis. Unshrunk, its outputs have unit variance within a class.
 type LDA struct {
 	// Dims is 0 for all, which is one fewer than the classes.
 	Dims int
-	// Shrink moves the within-class scatter toward a multiple of the identity, from 0 to 1, or is Auto.
+	// Shrink moves the within-class scatter toward a multiple of the identity, from 0 to 1, or is Auto or Firm.
 	Shrink float64
 }
 
@@ -143,6 +150,11 @@ func whitener(ctx context.Context, scatter fit.Matrix, samples int, shrink float
 		level, shrink = 1, 1
 	case shrink == Auto:
 		shrink = oracleShrinkage(s, samples)
+	case shrink == Firm:
+		diagonal := explicit(scatter).diagonal
+		slices.Sort(diagonal)
+		median := diagonal[(n-1)/2]
+		shrink = max(oracleShrinkage(s, samples), median/(median+level))
 	}
 	var factor mat.Cholesky
 	for shrunk := mat.NewSymDense(n, nil); ; shrink = min(1, max(1e-4, 10*shrink)) {

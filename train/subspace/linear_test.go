@@ -145,8 +145,8 @@ func (n *notes) Note(text string)           { n.lines = append(n.lines, text) }
 
 // layers has every method, asking for 9 dimensions.
 var layers = map[string]fit.Fitter{
-	"pca": PCA{Size{Dims: 9}}, "lda": LDA{Dims: 9, Shrink: Auto}, "lda unshrunk": LDA{Dims: 9}, "wccn": WCCN{},
-	"ppca": PPCA{Size{Dims: 9}}, "mds": MDS{Size{Dims: 9}}, "mfa": MFA{Dims: 9, Shrink: Auto}, "mfa unshrunk": MFA{Dims: 9},
+	"pca": PCA{Size{Dims: 9}}, "lda": LDA{Dims: 9, Shrink: Firm}, "lda unshrunk": LDA{Dims: 9}, "wccn": WCCN{Shrink: Auto},
+	"ppca": PPCA{Size{Dims: 9}}, "mds": MDS{Size{Dims: 9}}, "mfa": MFA{Dims: 9, Shrink: Firm}, "mfa unshrunk": MFA{Dims: 9},
 	"sammon": Sammon{Size: Size{Dims: 9}}, "sne": SNE{Size: Size{Dims: 9}},
 }
 

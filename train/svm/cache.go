@@ -39,7 +39,8 @@ func (c *rowCache) get(row int) []float32 {
 	return c.values[at*c.width:][:c.width]
 }
 
-// add returns the memory for a new row, which the caller fills before it adds another.
+// add returns the memory for a new row. The hand must pass a row twice to drop it, so a run of up to
+// wholeRows additions drops none of its own.
 func (c *rowCache) add(row int) []float32 {
 	for {
 		at := c.hand

@@ -152,7 +152,8 @@ func (p searchSpace) best(ctx context.Context, gamma float64, costs []float64) (
 	return trial{s, least}, err
 }
 
-// climb tries every cost at the data's own gamma, then doubles or halves gamma while that clearly helps.
+// climb tries every cost at the data's own gamma, then doubles or halves gamma while that clearly helps,
+// trying only the costs next to the best.
 func (p searchSpace) climb(ctx context.Context) (SVM, error) {
 	const mostMoves = 6
 	best, err := p.best(ctx, p.start.Gamma, p.costs)
@@ -164,7 +165,8 @@ func (p searchSpace) climb(ctx context.Context) (SVM, error) {
 			if best.loss < 1 {
 				break
 			}
-			next, err := p.best(ctx, rounded(best.Gamma*factor), p.costs)
+			at := slices.Index(p.costs, best.C)
+			next, err := p.best(ctx, rounded(best.Gamma*factor), p.costs[max(at-1, 0):min(at+2, len(p.costs))])
 			if err != nil {
 				return SVM{}, err
 			}

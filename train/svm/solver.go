@@ -69,7 +69,7 @@ func (s *solver) converged() bool { return !(s.top-s.bottom >= tolerance) }
 func (s *solver) solve(ctx context.Context, steps int) int {
 	const smallest, patience = 64, 10
 	n := len(s.beta)
-	interval := min(max(n/8, smallest), 1000)
+	interval := min(max(n/4, smallest), 1000)
 	for {
 		i := s.descend(s.diagonal, s.diagonal, 0)
 		for k := 0; k < interval && steps > 0 && !s.converged(); k++ {

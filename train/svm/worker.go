@@ -19,9 +19,9 @@ type worker struct {
 	blocks  []block
 	members []int // the sample behind each variable
 
-	wanted, missing       []int
-	urgency               []float32
-	lifted, fresh, staged []float32
+	wanted, missing        []int
+	urgency, lifted, fresh []float32
+	targets                [][]float32 // where the wanted rows go
 }
 
 // inParallel calls do for each of n tasks, with a worker that is the goroutine's own.
@@ -84,40 +84,39 @@ func (w *worker) train(ctx context.Context, cost float64, heldOut []bool, stepsE
 // fetchRows computes row i and, as a product of several rows costs little more, those likely to be needed next.
 func (w *worker) fetchRows(i int) {
 	w.choose(i)
-	n, width := len(w.wanted), w.x.Cols+1
-	w.staged, w.lifted = resized(w.staged, n*len(w.members)), resized(w.lifted, n*width)
-	staged, column := kernel.View(n, len(w.members), w.staged), 0
-	for _, b := range w.blocks {
-		w.fill(staged.Columns(column, column+b.to-b.from), b)
-		column += b.to - b.from
+	w.targets, w.lifted = w.targets[:0], resized(w.lifted, len(w.wanted)*(w.x.Cols+1))
+	for _, row := range w.wanted {
+		w.targets = append(w.targets, w.cache.add(row))
 	}
-	for k := n - 1; k >= 0; k-- { // row i goes last, so that no other pushes it out
-		copy(w.cache.add(w.wanted[k]), staged.Row(k))
+	column := 0
+	for _, b := range w.blocks {
+		w.fill(column, b)
+		column += b.to - b.from
 	}
 }
 
-// fill sets dst to the wanted rows' values in one block.
-func (w *worker) fill(dst fit.Matrix, b block) {
-	lifted := kernel.View(dst.Rows, w.x.Cols+1, w.lifted)
+// fill sets the wanted rows' values in one block, which starts at column.
+func (w *worker) fill(column int, b block) {
+	lifted, width := kernel.View(len(w.wanted), w.x.Cols+1, w.lifted), b.to-b.from
 	own := func(sample int) bool { return sample >= b.from && sample < b.to }
 	w.missing = w.missing[:0]
 	for k, i := range w.wanted {
 		sample := w.members[i]
 		if kept := w.shared[sample].Load(); kept != nil && own(sample) {
-			copy(dst.Row(k), *kept)
+			copy(w.targets[k][column:], *kept)
 			continue
 		}
 		w.lift(lifted.Row(len(w.missing)), sample)
 		w.missing = append(w.missing, k)
 	}
-	if len(w.missing) == 0 || dst.Cols == 0 {
+	if len(w.missing) == 0 || width == 0 {
 		return
 	}
-	w.fresh = resized(w.fresh, len(w.missing)*dst.Cols)
-	fresh := kernel.View(len(w.missing), dst.Cols, w.fresh)
+	w.fresh = resized(w.fresh, len(w.missing)*width)
+	fresh := kernel.View(len(w.missing), width, w.fresh)
 	b.anchors.Compare(fresh, lifted.Slice(0, len(w.missing)))
 	for at, k := range w.missing {
-		copy(dst.Row(k), fresh.Row(at))
+		copy(w.targets[k][column:], fresh.Row(at))
 		if sample := w.members[w.wanted[k]]; own(sample) {
 			w.share(sample, fresh.Row(at))
 		}
@@ -126,7 +125,8 @@ func (w *worker) fill(dst fit.Matrix, b block) {
 
 // choose lists row i, then the uncached rows whose variables violate the optimality conditions most.
 func (w *worker) choose(i int) {
-	const narrow, batch = 40, 12
+	const narrow, tile = 24, 6
+	batch := tile * min(4, 1+len(w.members)/2500) // the larger the machine, the further its samples are from the processor
 	w.wanted, w.urgency = append(w.wanted[:0], i), append(w.urgency[:0], 0)
 	if len(w.members) <= wholeRows {
 		for j := range w.members {
