@@ -63,7 +63,7 @@ func (r RBF) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error) {
 type HybridRBF struct {
 	// Centres is the most that a class has. By default, the classes share 1,024, and each has at least five.
 	Centres int
-	// Rivals is the number of other classes' centres in each network: 128 by default.
+	// Rivals is the number of other classes' centres in each network: by default half of all, from 32 to 384.
 	Rivals int
 	Radial
 }
@@ -97,7 +97,7 @@ func (h HybridRBF) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, er
 	if err := cmp.Or(faults...); err != nil {
 		return nil, err
 	}
-	return h.connect(ctx, in, centres, withRivals(centres, starts, cmp.Or(h.Rivals, 128)))
+	return h.connect(ctx, in, centres, withRivals(centres, starts, cmp.Or(h.Rivals, min(max(count/2, 32), 384))))
 }
 
 // subnet is a set of outputs that read the same hidden units.
@@ -125,7 +125,7 @@ func withRivals(centres matrix, starts []int, rivals int) []subnet {
 
 // connect chooses the Gaussians' width, and fits each subnet's outputs to 1 for its class and 0 for the rest.
 func (r Radial) connect(ctx context.Context, in input, centres matrix, subnets []subnet) ([]modelfmt.Stage, error) {
-	width := cmp.Or(r.Width, 2)
+	width := cmp.Or(r.Width, 1)
 	hidden := modelfmt.Stage{
 		Kind:    "radial",
 		Numbers: map[string]float64{"gamma": 1 / (width * width * spacing(in.Data, centres))},
@@ -138,10 +138,12 @@ func (r Radial) connect(ctx context.Context, in input, centres matrix, subnets [
 	outputs := fit.Linear{Weights: kernel.NewMatrix(in.Classes, centres.Rows), Mean: sums.mean, Bias: sums.shares}
 	task := fit.Start(ctx, "least squares", len(subnets))
 	defer task.Done()
+	// With a centre for each row the network could match every label, the wrong ones too.
+	ridge := cmp.Or(r.Ridge, max(1e-5, 0.05*math.Pow(float64(centres.Rows)/float64(in.X.Rows), 3)))
 	faults := make([]error, len(subnets))
 	kernel.Parallel(len(subnets), func(i int) {
 		if faults[i] = ctx.Err(); faults[i] == nil {
-			faults[i] = sums.solve(outputs.Weights, subnets[i], cmp.Or(r.Ridge, 1e-3))
+			faults[i] = sums.solve(outputs.Weights, subnets[i], ridge)
 		}
 		task.Add(1)
 	})
