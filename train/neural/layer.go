@@ -30,9 +30,9 @@ type dense struct {
 	centre  []float32
 	act     kernel.Activation
 	// pace multiplies the rate, so that one rate suits layers whose inputs differ in width and spread.
-	pace                  float32
-	in, out               matrix
-	inMem, outMem, pulled buffer
+	pace                            float32
+	in, out                         matrix
+	inMem, outMem, shiftMem, pulled buffer
 }
 
 func newDense(inputs, outputs int, act kernel.Activation) *dense {
@@ -95,23 +95,17 @@ func topVariance(centred matrix) (variance float32) {
 
 func (d *dense) forward(x matrix) matrix {
 	d.in, d.out = d.inMem.matrix(x.Rows, x.Cols), d.outMem.matrix(x.Rows, d.weights.Rows)
-	copy(d.in.Data, x.Data)
-	addToRows(d.in, -1, d.centre)
+	shift := d.shiftMem.matrix(1, x.Cols).Data
+	copy(shift, d.centre)
+	kernel.Scale(shift, -1)
+	kernel.Combine(d.in, x, repeated(shift, x.Rows), kernel.Sum)
 	d.weights.up(d.out, d.in, d.bias.values, d.act)
 	return d.out
 }
 
 func (d *dense) backward(pull matrix, s step, passOn bool) (before matrix) {
-	pulls := pull.Data[:len(d.out.Data)]
-	switch d.act {
-	case kernel.Sigmoid:
-		for i, y := range d.out.Data {
-			pulls[i] *= y * (1 - y)
-		}
-	case kernel.Tanh:
-		for i, y := range d.out.Data {
-			pulls[i] *= 1 - y*y
-		}
+	if d.act != kernel.None {
+		d.throughActivation(pull)
 	}
 	if passOn {
 		before = d.pulled.matrix(pull.Rows, d.in.Cols)
@@ -121,6 +115,22 @@ func (d *dense) backward(pull matrix, s step, passOn bool) (before matrix) {
 	d.weights.climb(pull, d.in, s)
 	d.bias.climb(pull, s)
 	return before
+}
+
+// throughActivation multiplies by the slope at each output y, which is y - y² for σ and 1 - y² for tanh.
+func (d *dense) throughActivation(pull matrix) {
+	const run = 512
+	var memory [run]float32
+	for from := 0; from < len(d.out.Data); from += run {
+		n := min(run, len(d.out.Data)-from)
+		p, y, minusPY := kernel.View(1, n, pull.Data[from:]), kernel.View(1, n, d.out.Data[from:]), kernel.View(1, n, memory[:])
+		kernel.Combine(minusPY, p, y, kernel.Product)
+		if d.act == kernel.Sigmoid {
+			copy(p.Data, minusPY.Data)
+		}
+		kernel.Scale(minusPY.Data, -1)
+		kernel.Combine(p, minusPY, y, kernel.AddProduct)
+	}
 }
 
 func (d *dense) shrink(factor float32) { kernel.Scale(d.weights.Data, factor) }
@@ -165,16 +175,14 @@ func (g *grouped) forward(x matrix) matrix {
 func (g *grouped) backward(pull matrix, s step, _ bool) matrix {
 	before, gradient := g.pulled.matrix(g.in.Rows, g.in.Cols), g.gradientMem.matrix(1, g.in.Cols)
 	clear(gradient.Data)
-	sums, weights := gradient.Data[:g.in.Cols], g.weights.values[:g.in.Cols]
-	for i := range pull.Rows {
-		in, out := g.in.Row(i)[:g.in.Cols], before.Row(i)[:g.in.Cols]
-		for j, p := range pull.Row(i) {
-			for k := j * g.size; k < (j+1)*g.size; k++ {
-				sums[k] += p * in[k]
-				out[k] = p * weights[k]
-			}
+	for output, p := range pull.Data {
+		inputs := before.Data[output*g.size:][:g.size]
+		for k := range inputs {
+			inputs[k] = p
 		}
 	}
+	kernel.Combine(repeated(gradient.Data, pull.Rows), before, g.in, kernel.AddProduct)
+	kernel.Combine(before, before, repeated(g.weights.values, pull.Rows), kernel.Product)
 	g.weights.climb(gradient, s)
 	g.bias.climb(pull, s)
 	return before

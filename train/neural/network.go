@@ -141,11 +141,9 @@ func (n network) train(ctx context.Context, x matrix, goal objective, noise floa
 
 func (b *backpropagation) learn(rows []int, s step) (loss float64) {
 	batch := b.batch.matrix(len(rows), b.x.Cols)
-	for i, row := range rows {
-		copy(batch.Row(i), b.x.Row(row))
-		if b.noise > 0 {
-			kernel.Axpy(batch.Row(i), b.noise, b.normals[b.random.IntN(len(b.normals)-b.x.Cols):][:b.x.Cols])
-		}
+	gather(batch, b.x, rows)
+	for i := 0; i < batch.Rows && b.noise > 0; i++ {
+		kernel.Axpy(batch.Row(i), b.noise, b.normals[b.random.IntN(len(b.normals)-b.x.Cols):][:b.x.Cols])
 	}
 	output := b.forward(batch)
 	pull := b.pull.matrix(output.Rows, output.Cols)

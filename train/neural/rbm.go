@@ -57,9 +57,7 @@ func (m *machine) learn(rows []int, s step) float64 {
 	n := len(rows)
 	visible, hidden := m.visible.matrix(2*n, m.weights.Cols), m.hidden.matrix(2*n, m.weights.Rows)
 	v0, v1, h0, h1 := visible.Slice(0, n), visible.Slice(n, 2*n), hidden.Slice(0, n), hidden.Slice(n, 2*n)
-	for i, row := range rows {
-		copy(v0.Row(i), m.x.Row(row))
-	}
+	gather(v0, m.x, rows)
 	addToRows(v0, -1, m.centre)
 	m.weights.up(h0, v0, m.bias.values, kernel.Sigmoid)
 	states := m.states.matrix(n, m.weights.Rows)

@@ -39,7 +39,7 @@ func (b *buffer) matrix(rows, cols int) matrix {
 }
 
 // weights is a trainable matrix with a row for each output. It changes after every batch, and a batch
-// is smaller than it, so the products pack the batch where they can, and read the weights in place.
+// is usually smaller than it, so the products pack the batch where they can, and read the weights in place.
 type weights struct {
 	matrix
 	velocity   matrix
@@ -77,6 +77,11 @@ func (w *weights) inBlocks(n, size, rows int, do func(from, to int)) {
 
 // up sets dst = act(x·Wᵀ + bias).
 func (w *weights) up(dst, x matrix, bias []float32, act kernel.Activation) {
+	if 2*x.Rows >= w.Rows { // the weights are then less to transpose than the batch and its sums
+		w.batch.RepackT(w.matrix)
+		kernel.MulParallel(dst, x, &w.batch, kernel.Epilogue{Bias: bias, Act: act})
+		return
+	}
 	w.batch.RepackT(x)
 	sums := w.transposed.matrix(w.Rows, x.Rows)
 	w.inBlocks(w.Rows, blockRows, x.Rows, func(from, to int) {
@@ -115,5 +120,27 @@ func (w *weights) climb(y, x matrix, s step) {
 func addToRows(x matrix, alpha float32, v []float32) {
 	for i := range x.Rows {
 		kernel.Axpy(x.Row(i), alpha, v)
+	}
+}
+
+// repeated is a matrix whose rows are all the same memory.
+func repeated(row []float32, rows int) matrix {
+	return matrix{Rows: rows, Cols: len(row), Data: row}
+}
+
+// gather copies rows of x to dst. Shuffled rows are rarely in cache, so it first reads a value from each
+// of their cache lines: those reads wait for memory together, where copies would wait one after another.
+func gather(dst, x matrix, rows []int) {
+	const lineValues, together = 16, 8
+	for from := 0; from < len(rows); from += together {
+		some := rows[from:min(from+together, len(rows))]
+		for j := 0; j < x.Cols; j += lineValues {
+			for i, row := range some {
+				dst.Data[(from+i)*dst.Stride+j] = x.Data[row*x.Stride+j]
+			}
+		}
+		for i, row := range some {
+			copy(dst.Row(from+i), x.Row(row))
+		}
 	}
 }
