@@ -22,7 +22,7 @@ func Decode(data []byte) (frame *Frame, err error) {
 	f := sniff(data)
 	defer func() {
 		if fault := recover(); fault != nil { // A fault in a decoder must not stop a door.
-			frame, err = nil, f.unreadable(fmt.Errorf("the decoder failed: %v", fault))
+			frame, err = nil, f.unreadable(fmt.Errorf("%w: %v", errDecoderFault, fault))
 		}
 	}()
 	switch f {

@@ -149,8 +149,9 @@ func (f format) video() bool {
 }
 
 var (
-	errCutShort  = errors.New("it is cut short")
-	errMalformed = errors.New("its structure is broken")
+	errCutShort     = errors.New("it is cut short")
+	errMalformed    = errors.New("its structure is broken")
+	errDecoderFault = errors.New("the decoder failed")
 )
 
 // refusal explains why bytes of this format give no picture.

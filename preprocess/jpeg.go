@@ -35,7 +35,7 @@ const maxScans = 100
 type jpegOutline struct {
 	frame     byte // the start-of-frame marker
 	scans     int
-	firstScan int
+	meanBytes int // of the scans that hold the blocks' means
 	hasTables bool
 	hasEXIF   bool
 	photo     bool  // it has EXIF or XMP, so its maker may have put other data after it
@@ -47,9 +47,14 @@ type jpegOutline struct {
 func (w *window) walkJPEG(o *outline) error {
 	const strayBytes = 256 // Some cameras leave a few between segments.
 	w.guard(2)
-	for at := 2; ; {
+	for at, inMeans := 2, false; ; {
 		marker, next := w.nextMarker(at, o.scans > 0)
-		if !w.guarded && marker >= sof0 && next-at <= strayBytes {
+		if inMeans && next < 0 {
+			o.meanBytes += len(w.data) - at
+		} else if inMeans {
+			o.meanBytes += next - at
+		}
+		if !w.guarded && marker >= sof0 && (next-at == 2 || next-at <= strayBytes && !endsInJPEG(w.data[w.resume:at])) {
 			w.guard(at) // The last segment was whole.
 		}
 		switch {
@@ -72,14 +77,14 @@ func (w *window) walkJPEG(o *outline) error {
 		if !w.pixels(at) {
 			return errCutShort
 		}
-		switch body := w.data[next+2 : at]; marker {
+		body := w.data[next+2 : at]
+		inMeans = marker == sos && len(body) > 3 && (o.frame != sof2 || body[len(body)-3] == 0)
+		switch marker {
 		case sos:
 			if o.frame == 0 {
 				return errMalformed
 			}
-			if o.scans++; o.scans == 1 {
-				o.firstScan = next - 2
-			} else if o.scans > maxScans {
+			if o.scans++; o.scans > maxScans {
 				return fmt.Errorf("it has more than %d scans", maxScans)
 			}
 		case dht:
@@ -92,6 +97,11 @@ func (w *window) walkJPEG(o *outline) error {
 			}
 		}
 	}
+}
+
+// endsInJPEG tells metadata that was cut short, and ran into the next picture, from metadata with a thumbnail.
+func endsInJPEG(data []byte) bool {
+	return bytes.LastIndex(data, []byte{0xff, soi, 0xff}) > bytes.LastIndex(data, []byte{0xff, eoi})
 }
 
 // nextMarker returns the first marker from at, and the offset after it, or -1 if none comes.
@@ -165,9 +175,9 @@ func decodeJPEG(data []byte) (*Frame, error) {
 	if o.frame > sof2 {
 		return nil, errors.New("lossless, hierarchical and arithmetic coding are not supported")
 	}
-	const pixelsPerByte = 8 * 64 // A block of 64 pixels takes a bit at least.
+	const pixelsPerByte = 8 * 64 // The mean of a block of 64 pixels takes a bit at least.
 	if err := checkClaim(jpegFile, jpeg.DecodeConfig, data, func(pixels int64) bool {
-		return pixels <= int64(len(data)-o.firstScan)*pixelsPerByte
+		return pixels <= int64(o.meanBytes)*pixelsPerByte
 	}); err != nil {
 		return nil, err
 	}
