@@ -18,7 +18,7 @@ import (
 )
 
 // lab is where measurements are made and kept.
-type lab struct{ facerec, data, work string }
+type lab struct{ facerec, python, data, work string }
 
 type result struct {
 	Cell       string  `json:"cell"`
@@ -50,12 +50,19 @@ func (l lab) measure(ctx context.Context, c cell) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if c.pipeline == ownClassifier {
+		return l.recorded(c), nil
+	}
 	method := []string{"--pipeline", c.pipeline}
 	if name, isPreset := strings.CutPrefix(c.pipeline, "preset "); isPreset {
 		method = []string{"--preset", name}
 	}
+	return l.record(c, exec.CommandContext(ctx, l.facerec, slices.Concat([]string{"eval", "--json"}, method, data)...))
+}
+
+// record runs a command that prints a cell's accuracy as JSON, and keeps the result.
+func (l lab) record(c cell, command *exec.Cmd) (*result, error) {
 	var complaints bytes.Buffer
-	command := exec.CommandContext(ctx, l.facerec, slices.Concat([]string{"eval", "--json"}, method, data)...)
 	command.Stderr = &complaints
 	output, err := command.Output()
 	if err != nil {

@@ -21,6 +21,7 @@ func main() {
 	log.SetFlags(0)
 	var l lab
 	flag.StringVar(&l.facerec, "facerec", "bin/facerec", "the `binary` to measure")
+	flag.StringVar(&l.python, "python", "python3", "the `interpreter`, with PyTorch, that runs bench/cnn.py")
 	flag.StringVar(&l.data, "data", "", "the `folder` of data sets")
 	flag.StringVar(&l.work, "work", "out/tables", "the `folder` for results and unpacked data")
 	page := flag.String("page", "docs/papers.md", "the `file` whose tables are replaced")

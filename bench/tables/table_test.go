@@ -19,7 +19,7 @@ func TestEveryTableHasItsPlaceAndValidPipelines(t *testing.T) {
 			t.Error(err)
 		}
 		for _, c := range slices.Concat(table.rows...) {
-			if c.source == nil || strings.HasPrefix(c.pipeline, "preset ") {
+			if c.source == nil || c.pipeline == ownClassifier || strings.HasPrefix(c.pipeline, "preset ") {
 				continue
 			}
 			if _, err := train.ParsePipeline(c.pipeline); err != nil {
