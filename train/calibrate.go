@@ -1,6 +1,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -18,18 +19,29 @@ const (
 	Things Subject = "things"
 )
 
-// subject takes pictures for faces unless the model shows that they are not: that errs toward "unknown".
-func (o Options) subject(model *modelfmt.Model) Subject {
+// chooseSubject takes pictures for faces unless something shows that they are not, which errs toward
+// "unknown". A model of cropped faces also gets the means to refuse other pictures.
+func chooseSubject(ctx context.Context, model *modelfmt.Model, p *prepared, asked Subject, backbone *modelfmt.Model) (subject Subject, err error) {
 	ignoresLayout := func(s modelfmt.Stage) bool { return s.Kind == "lbp" && s.Numbers["columns"]*s.Numbers["rows"] == 1 }
 	switch {
-	case o.Subject != "":
-		return o.Subject
-	case model.Detector != nil || o.Backbone != nil && o.Backbone.Embedding != nil && o.Backbone.Embedding.Impostors != nil:
-		return Faces
-	case model.Input.Kind == modelfmt.Table || o.Backbone != nil || slices.ContainsFunc(model.Stages, ignoresLayout):
-		return Things
+	case model.Detector != nil || isCalibrated(backbone):
+		return cmp.Or(asked, Faces), nil
+	case model.Input.Kind == modelfmt.Table || backbone != nil || asked == Things || asked == "" && slices.ContainsFunc(model.Stages, ignoresLayout):
+		return cmp.Or(asked, Things), nil
 	}
-	return Faces
+	if model.Embedding.Typical, err = commonLayout(ctx, model.Input, fit.Pick(p.paths, p.usable), p.data.Y); err != nil || model.Embedding.Typical != nil {
+		return Faces, err
+	}
+	if asked == Faces {
+		fit.Notef(ctx, "these pictures don't look like cropped faces; for whole photos use `facerec pull`, and for textures --preset texture")
+		return Faces, nil
+	}
+	fit.Notef(ctx, "these pictures don't look like cropped faces, so the threshold keeps 99%% of known samples; --subject faces turns strangers away")
+	return Things, nil
+}
+
+func isCalibrated(backbone *modelfmt.Model) bool {
+	return backbone != nil && backbone.Embedding != nil && backbone.Embedding.Impostors != nil
 }
 
 // calibrate sets the thresholds of a model whose stages so far end at its embedding.
@@ -48,7 +60,7 @@ func calibrate(ctx context.Context, model *modelfmt.Model, p *prepared, embedded
 		model.Known.After = after
 		return nil
 	}
-	if backbone != nil && backbone.Embedding != nil && backbone.Embedding.Impostors != nil {
+	if isCalibrated(backbone) {
 		// The backbone's embedding stays, so that people enrolled with it stay enrolled.
 		model.Embedding, model.Known = backbone.Embedding, knownFaces(p.data, len(p.front.model.Stages), backbone.Embedding.Impostors)
 		return nil

@@ -17,10 +17,14 @@ const (
 	// strangerRate is the share of strangers that a model of cropped faces is set to accept. These models
 	// are too weak for a door's 1 in 1,000, and their promise is 1 in 100.
 	strangerRate = 0.005
-	// Look-alikes give impostor scores a longer tail than a normal distribution has, and the people in one
-	// training set show its width only roughly: so it is widened by a fixed part, and one that fades with their number.
-	tailWidening   = 1.1
-	sampleWidening = 1.0
+	// Look-alikes give impostor scores a longer tail than a normal distribution has, so it is widened.
+	// A gallery's needs less: leaving people out overstates it already, and enrolled people correct it.
+	classWidening, galleryWidening = 1.12, 1.02
+	// A few people can happen to differ much. So the deviation is drawn toward at least usualDeviation,
+	// as if usualPeople more had shown that.
+	usualDeviation, usualPeople = 0.1, 2
+	// fewestJudged is the length below which a cosine says too little: one of length 1 is always ±1.
+	fewestJudged = 16
 )
 
 // templates returns each class's mean direction, as a gallery would store it.
@@ -51,35 +55,52 @@ func knownFaces(embedded fit.Data, after int, impostors *modelfmt.Impostors) *mo
 // calibrateFaces refits the embedding with some people left out, and sees how near those strangers come
 // to the people who stayed, for classify, and to each other, for a gallery of people never trained on.
 func calibrateFaces(ctx context.Context, model *modelfmt.Model, p *prepared, embedded fit.Data) error {
-	people := p.data.Classes
-	rounds := leaveOutRounds(p.data)
+	steps, after, judged, err := lastWideOutput(ctx, model, p, embedded)
+	if err != nil {
+		return err
+	}
+	people, rounds := p.data.Classes, leaveOutRounds(p.data)
 	task := fit.Start(ctx, "calibrating", len(rounds))
 	defer task.Done()
 	var toTrained, toUntrained []float64
+	var keptShare float64
 	for _, left := range rounds {
-		kept := fit.SplitBy(len(p.data.Y), func(row int) bool { return left[p.data.Y[row]] }).Train
-		stages, _, err := fitSteps(fit.Observe(ctx, nil), p.toEmbedding, renumbered(p.data.Subset(kept)))
-		if err != nil {
-			return err
+		kept := renumbered(p.data.Subset(fit.SplitBy(len(p.data.Y), func(row int) bool { return left[p.data.Y[row]] }).Train))
+		keptShare += float64(kept.Classes) / float64(people*len(rounds))
+		all := p.data
+		for i, part := range [][]step{p.toEmbedding[:steps], p.toEmbedding[steps:]} {
+			var stages []modelfmt.Stage
+			if stages, kept, err = fitSteps(fit.Observe(ctx, nil), part, kept); err != nil {
+				return err
+			}
+			if all, err = all.Apply(fit.Observe(ctx, nil), stages...); err != nil {
+				return err
+			}
+			if i == 0 {
+				toTrained = appendImpostors(toTrained, all, func(person, other int) bool { return left[person] && !left[other] })
+			}
 		}
-		all, err := p.data.Apply(ctx, stages...)
-		if err != nil {
-			return err
-		}
-		trained, untrained := impostorScores(all, left)
-		toTrained, toUntrained = append(toTrained, trained...), append(toUntrained, untrained...)
+		toUntrained = appendImpostors(toUntrained, all, func(person, other int) bool { return left[person] && left[other] })
 		task.Add(1)
 	}
-	if people < 4 {
-		fit.Notef(ctx, "%d people say little about strangers, so the threshold is strict; ten or more set it better", people)
+	model.Known = knownFaces(judged, after, fitImpostors(toTrained, judged, classWidening, 1, 0))
+	// Newcomers share the error of the training set's mean face, which shrinks as that set grows.
+	model.Embedding.Impostors = fitImpostors(toUntrained, embedded, galleryWidening, keptShare, 0.5/float64(people))
+	noteMisses(ctx, judged, model.Known.Threshold)
+	return nil
+}
+
+// lastWideOutput finds the last step up to the embedding whose output is long enough to turn strangers
+// away by. It returns the number of steps and of stages up to there, and the data as it leaves them.
+func lastWideOutput(ctx context.Context, model *modelfmt.Model, p *prepared, embedded fit.Data) (steps, after int, data fit.Data, err error) {
+	steps, after, data = len(p.toEmbedding), len(model.Stages), embedded
+	for front := len(p.front.model.Stages); steps > 0 && data.X.Cols < fewestJudged && err == nil; {
+		var stages []modelfmt.Stage
+		steps--
+		stages, data, err = fitSteps(fit.Observe(ctx, nil), p.toEmbedding[:steps], p.data)
+		after = front + len(stages)
 	}
-	model.Known = knownFaces(embedded, model.Embedding.After, fitImpostors(toTrained, people))
-	model.Embedding.Impostors = fitImpostors(toUntrained, people)
-	var err error
-	if model.Detector == nil && len(p.paths) > 0 {
-		model.Embedding.Typical, err = typicalFace(ctx, model.Input, fit.Pick(p.paths, p.usable))
-	}
-	return err
+	return steps, after, data, err
 }
 
 // leaveOutRounds says who is left out in each round. Everyone is once, and in a small set up to three
@@ -113,62 +134,65 @@ func renumbered(data fit.Data) fit.Data {
 	return data
 }
 
-// impostorScores compares each picture of those left out with everyone else's template, as atanh(cosine).
-func impostorScores(embedded fit.Data, left []bool) (toTrained, toUntrained []float64) {
-	all := templates(embedded)
-	for row, person := range embedded.Y {
-		if !left[person] {
-			continue
-		}
-		x := slices.Clone(embedded.X.Row(row))
+// appendImpostors compares pictures with other people's templates, as atanh(cosine).
+func appendImpostors(scores []float64, data fit.Data, wanted func(person, other int) bool) []float64 {
+	all, x := templates(data), make([]float32, data.X.Cols)
+	for row, person := range data.Y {
+		copy(x, data.X.Row(row))
 		infer.Normalize(x)
 		for other := range all.Rows {
-			score := math.Atanh(min(0.9999, max(-0.9999, float64(kernel.Dot(x, all.Row(other))))))
-			if !left[other] {
-				toTrained = append(toTrained, score)
-			} else if other != person {
-				toUntrained = append(toUntrained, score)
+			if other != person && wanted(person, other) {
+				scores = append(scores, math.Atanh(min(0.9999, max(-0.9999, float64(kernel.Dot(x, all.Row(other)))))))
 			}
 		}
 	}
-	return toTrained, toUntrained
+	return scores
 }
 
-func fitImpostors(scores []float64, people int) *modelfmt.Impostors {
-	impostors := &modelfmt.Impostors{Mean: 0.15, Deviation: 0.15, Rate: strangerRate, PairRate: strangerRate / 10}
+// fitImpostors describes scores, whose mean it multiplies by meanFactor. Where too few people gave
+// none, it guesses strictly from the data's own spread, with a mean of at least guessedMean.
+func fitImpostors(scores []float64, data fit.Data, widening, meanFactor, guessedMean float64) *modelfmt.Impostors {
+	people := float64(data.Classes)
+	mean, deviation := guessedMean, 0.0
 	if len(scores) > 1 {
-		impostors.Mean, impostors.Deviation = stat.MeanStdDev(scores, nil)
-		impostors.Deviation = max(1e-3, impostors.Deviation*(tailWidening+sampleWidening/float64(people)))
+		mean, deviation = stat.MeanStdDev(scores, nil)
+		mean *= meanFactor
+	} else {
+		deviation = max(usualDeviation, 1.5/math.Sqrt(float64(data.X.Cols)), residualDeviation(data))
 	}
-	return impostors
+	// Features that are not centred make everyone alike, however many were trained on.
+	mean = max(mean, stat.Mean(appendImpostors(nil, data, func(_, other int) bool { return other < 32 }), nil))
+	variance := (people*deviation*deviation + usualPeople*math.Pow(max(deviation, usualDeviation), 2)) / (people + usualPeople)
+	return &modelfmt.Impostors{Mean: mean, Deviation: widening * math.Sqrt(variance), Rate: strangerRate, PairRate: strangerRate / 10}
 }
 
-// typicalFace describes the training pictures' common outline, or is nil where they have none.
-func typicalFace(ctx context.Context, input modelfmt.Input, paths []string) (*modelfmt.Stage, error) {
-	resize := func(width, height float64) modelfmt.Stage {
-		return modelfmt.Stage{Kind: "resize", Numbers: map[string]float64{"width": width, "height": height}}
+// residualDeviation is the spread of cosines between unrelated directions of the data: those in which
+// the first two people's pictures differ from their means.
+func residualDeviation(data fit.Data) float64 {
+	var residuals [2]fit.Matrix
+	for person, rows := range fit.ByClass(data.Y, data.Classes)[:2] {
+		x := data.X.Gather(rows[:min(len(rows), 32)])
+		residuals[person] = fit.Centered(x, fit.Mean(x))
+		for i := range x.Rows {
+			infer.Normalize(residuals[person].Row(i))
+		}
 	}
-	outline := []modelfmt.Stage{{Kind: "grey"}, resize(32, 40), {Kind: "tantriggs"}, resize(16, 20)}
-	sample := &Dataset{Input: input}
-	for i := range min(len(paths), 200) {
-		sample.Paths = append(sample.Paths, paths[i*len(paths)/min(len(paths), 200)])
+	cosines := kernel.NewMatrix(residuals[0].Rows, residuals[1].Rows)
+	kernel.Mul(cosines, residuals[0], kernel.PackT(residuals[1]), kernel.Epilogue{})
+	return math.Sqrt(float64(kernel.Dot(cosines.Data, cosines.Data)) / float64(len(cosines.Data)))
+}
+
+// noteMisses tells of a threshold that even the training pictures often fail.
+func noteMisses(ctx context.Context, data fit.Data, threshold float64) {
+	all, missed := templates(data), 0
+	for row, person := range data.Y {
+		x := data.X.Row(row)
+		if float64(kernel.Dot(x, all.Row(person))) < threshold*math.Sqrt(float64(kernel.Dot(x, x))) {
+			missed++
+		}
 	}
-	f := &front{model: modelfmt.Model{Input: input, Stages: outline}, shape: infer.Vector(16 * 20)}
-	outlines, err := f.extract(ctx, sample)
-	if err != nil {
-		return nil, err
+	if missed*4 > len(data.Y) {
+		fit.Notef(ctx, "to keep strangers out, this model calls %d%% of its own training pictures unknown; try --preset face, or --subject things if they are not faces",
+			100*missed/len(data.Y))
 	}
-	for i := range outlines.x.Rows {
-		infer.Contrast(outlines.x.Row(i))
-	}
-	mean := fit.Mean(outlines.x)
-	usual := math.Sqrt(float64(kernel.Dot(mean, mean))) // the pictures' mean correlation with their mean
-	if usual < 0.3 {
-		return nil, nil
-	}
-	infer.Normalize(mean)
-	return &modelfmt.Stage{
-		Kind: "typical", Parts: outline, Numbers: map[string]float64{"threshold": 0.35 * usual},
-		Tensors: map[string]*modelfmt.Tensor{"mean": modelfmt.NewTensor(modelfmt.Float32, mean)},
-	}, nil
 }

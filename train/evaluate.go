@@ -101,10 +101,7 @@ func Test(ctx context.Context, model *infer.Model, data *Dataset) (*Evaluation, 
 	}
 	f := &front{model: *spec}
 	f.model.Stages = spec.Stages[:spec.Known.After]
-	chain, err := infer.NewChain(f.model.Stages)
-	if err == nil {
-		f.shape, err = chain.OutputShape(infer.InputShape(spec.Input, 256, 256))
-	}
+	err := f.measure()
 	if err != nil {
 		return nil, err
 	}

@@ -71,8 +71,16 @@ func newFront(ctx context.Context, data *Dataset, pipeline Pipeline, backbone *m
 			in.Width, in.Height, in.MaxPixels = max(1, int(float64(usualWidth)*shrink)), max(1, int(float64(usualHeight)*shrink)), 0
 		}
 	}
-	f.shape, err = chain.OutputShape(infer.InputShape(*in, 256, 256))
-	return f, err
+	return f, f.measure()
+}
+
+// measure sets the shape of the front's output, which no longer depends on a picture's size.
+func (f *front) measure() error {
+	chain, err := infer.NewChain(f.model.Stages)
+	if err == nil {
+		f.shape, err = chain.OutputShape(infer.InputShape(f.model.Input, 256, 256))
+	}
+	return err
 }
 
 // backboneStages is the number of a model's stages that make features: those up to its embedding.

@@ -11,6 +11,8 @@ import (
 type Preset struct {
 	Name, Summary    string
 	Pictures, Tables string
+	// Subject is empty where the preset suits any.
+	Subject Subject
 }
 
 // Each family of methods adds to these in the init function of its own file.

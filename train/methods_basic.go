@@ -35,20 +35,20 @@ func init() {
 			Parse: func(*fit.Args) fit.Fitter { return standardize{} }, Examples: []string{"standardize"},
 		},
 		fit.Method{
-			Name: "whiten", Usage: "whiten[:DIMS][:rest=512][:shrink=0.05]", Summary: "PCA and within-class whitening that also suit people never trained on",
+			Name: "whiten", Usage: "whiten[:100][:rest=1024][:shrink=0.05]", Summary: "PCA and within-class whitening that also suit people never trained on",
 			Parse: func(a *fit.Args) fit.Fitter {
-				return subspace.Whiten{Dims: a.Int("", 200, 1, 1024), Rest: a.Int("rest", 512, 1, 8192), Shrink: a.Float("shrink", 0.05, 0.001, 1)}
+				return subspace.Whiten{Dims: a.Int("", 100, 1, 1024), Rest: a.Int("rest", 1024, 1, 8192), Shrink: a.Float("shrink", 0.05, 0.001, 1)}
 			},
 			Examples: []string{"whiten:12:rest=32"},
 		},
 	)
 	addPresets(
 		Preset{
-			Name: "face", Summary: "cropped faces",
-			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=2,whiten,unit,embed,pca:0.99,unit,stretch:1024,svm:c=10",
+			Name: "face", Summary: "cropped faces", Subject: Faces,
+			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=2,whiten,unit,embed,pca:0.95,unit,stretch:512,svm:c=10",
 		},
 		Preset{
-			Name: "texture", Summary: "materials and surfaces, in pictures of any size",
+			Name: "texture", Summary: "materials and surfaces, in pictures of any size", Subject: Things,
 			Pictures: "clbp:1:2:3:4:6:8:points=16:hues,pca:200,wccn,unit,stretch:1024,svm",
 		},
 	)

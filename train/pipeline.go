@@ -22,6 +22,7 @@ type Pipeline struct {
 	steps []step
 	// embedAfter is the number of steps before the word "embed", or -1 without it.
 	embedAfter int
+	subject    Subject
 }
 
 type step struct {
@@ -105,7 +106,7 @@ func PresetPipeline(name string, kind modelfmt.InputKind) (Pipeline, error) {
 		return Pipeline{}, hint.Errorf("try --preset sda", "the %s preset takes pictures, not a table or a network's features", preset.Name)
 	}
 	p, err := ParsePipeline(spec)
-	p.Name = preset.Name
+	p.Name, p.subject = preset.Name, preset.Subject
 	return p, err
 }
 

@@ -3,6 +3,7 @@
 package train
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -23,7 +24,7 @@ type Options struct {
 	Backbone *modelfmt.Model
 	// Unlabeled are picture files without a class, for methods that pretrain.
 	Unlabeled []string
-	// Subject decides how the threshold for "unknown" is set. The pipeline decides where it is empty.
+	// Subject decides how the threshold for "unknown" is set. Where it is empty, the preset or the data decides.
 	Subject Subject
 }
 
@@ -95,7 +96,10 @@ func Train(ctx context.Context, data *Dataset, pipeline Pipeline, options Option
 	if model.Embedding, err = identified(model); err != nil {
 		return nil, err
 	}
-	subject := options.subject(&model)
+	subject, err := chooseSubject(ctx, &model, p, cmp.Or(options.Subject, pipeline.subject), options.Backbone)
+	if err != nil {
+		return nil, err
+	}
 	model.Training = map[string]string{
 		"pipeline": pipeline.String(), "seed": fmt.Sprint(options.Seed), "samples": fmt.Sprint(p.data.X.Rows), "subject": string(subject),
 	}

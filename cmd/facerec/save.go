@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -16,12 +17,14 @@ import (
 	"facerec/internal/atomicfile"
 	"facerec/internal/hint"
 	"facerec/modelfmt"
+	"facerec/store"
 )
 
 // saveFlags belong to every command that calls saveModel.
 func saveFlags() []cli.Flag {
 	return []cli.Flag{
 		&cli.BoolFlag{Name: "force", Usage: "replace a model even if the gallery needs it", DisableDefaultText: true},
+		galleryFlag(),
 	}
 }
 
@@ -39,12 +42,47 @@ func saveModel(c *cli.Context, path string, model *modelfmt.Model) error {
 		return nil
 	}
 	if len(old) > 0 {
+		if err := checkGalleryKeepsModel(c, path, model); err != nil {
+			return err
+		}
 		if err := writeFile(path+".bak", old); err != nil {
 			return err
 		}
 		notef("kept the old file as %s.bak", path)
 	}
 	return writeFile(path, data)
+}
+
+// checkGalleryKeepsModel refuses to replace the model that the configured gallery was enrolled with,
+// or to drop it where it has become MODEL.bak.
+func checkGalleryKeepsModel(c *cli.Context, path string, model *modelfmt.Model) error {
+	gallery, err := galleryPath(c)
+	if err != nil || c.Bool("force") {
+		return nil //nolint:nilerr // without a data folder, no gallery is configured
+	}
+	bound, err := store.BoundModel(gallery)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return hint.Errorf("write to another file, or pass --force", "can't tell whether the gallery needs %s: %w", path, err)
+	}
+	serves := func(m *modelfmt.Model) bool { return m.Embedding != nil && m.Embedding.ID == bound.ID }
+	if serves(model) {
+		return nil
+	}
+	for _, name := range []string{path, path + ".bak"} {
+		file, err := modelfmt.Open(name)
+		if err != nil {
+			continue
+		}
+		needed := serves(file.Model)
+		if err := file.Close(); err != nil || needed {
+			return cmp.Or(err, hint.Errorf("write to another file, or pass --force and enrol everyone again",
+				"%s was enrolled with %s, and is useless without it", gallery, name))
+		}
+	}
+	return nil
 }
 
 // writeFile holds Ctrl-C back while a partial file exists.
