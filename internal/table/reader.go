@@ -4,12 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"math"
 	"slices"
-	"strconv"
 	"unicode/utf8"
-
-	"golang.org/x/text/unicode/norm"
 
 	"facerec/internal/hint"
 	"facerec/modelfmt"
@@ -174,7 +170,7 @@ func (r *Reader) parse(values []float32, text []byte, line int) (label []byte, e
 	return label, err
 }
 
-// isRemark tells a comment, or the header again where files were joined, from a row that gave err.
+// isRemark tells a comment, a code fence, or the header again where files were joined, from a row that gave err.
 func (r *Reader) isRemark(text []byte, err error) bool {
 	l := r.layout
 	if l.sparse {
@@ -183,29 +179,8 @@ func (r *Reader) isRemark(text []byte, err error) bool {
 	if err == nil {
 		return false
 	}
-	return text[0] == '#' && 2*r.cells.numbers() < r.input.Channels || bytes.HasPrefix(text, []byte("# ")) ||
+	return text[0] == '#' && 2*r.cells.numbers() < r.input.Channels || bytes.HasPrefix(text, []byte("# ")) || string(text) == "```" ||
 		l.header != nil && slices.Equal(r.cells.names(), l.header)
-}
-
-// className makes one name of the ways to write a label: "6.0" is "6", and accents are composed.
-func (r *Reader) className(label []byte) string {
-	if len(label) == 0 {
-		return ""
-	}
-	if name, ok := r.labels[string(label)]; ok {
-		return name
-	}
-	if len(r.labels) > 1<<16 { // An endless stream may have a new one in each row.
-		clear(r.labels)
-	}
-	trimmed := bytes.TrimSpace(label)
-	name := norm.NFC.String(string(trimmed))
-	if v, err := strconv.ParseFloat(string(bytes.Replace(trimmed, []byte(","), []byte("."), 1)), 64); err == nil &&
-		bytes.ContainsAny(trimmed, ".,") && v == math.Trunc(v) && math.Abs(v) < 1e15 {
-		name = strconv.FormatInt(int64(v), 10)
-	}
-	r.labels[string(label)] = name
-	return name
 }
 
 const saveAsUTF8 = `save it as "CSV UTF-8"`

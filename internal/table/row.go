@@ -10,7 +10,7 @@ import (
 	"facerec/internal/hint"
 )
 
-// plainRow reads the first of lines in one pass, if it has no quotes, padding or faults.
+// plainRow reads the first of lines in one pass, if it has no quoted numbers, padding or faults.
 // It returns the offset of the line's break, or -1 to leave the line to readRow.
 func (l *layout) plainRow(values []float32, lines []byte) (label []byte, end int) {
 	separator, mark := l.separator, l.mark
@@ -31,6 +31,12 @@ func (l *layout) plainRow(values []float32, lines []byte) (label []byte, end int
 				values[role], i = float32(d), i+1
 			} else if values[role], i = scanNumber(lines, i, mark); i < 0 {
 				return nil, -1
+			}
+			continue
+		}
+		if cell, rest, quoted := cutQuoted(lines[i:]); quoted && role != emptyRole && !bytes.ContainsAny(cell, "\r\n") { // R quotes all text.
+			if i = len(lines) - len(rest); role == labelRole {
+				label = cell
 			}
 			continue
 		}

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"facerec/internal/hint"
 	"facerec/modelfmt"
@@ -58,7 +57,11 @@ func Read(r io.Reader, label string) (*Table, error) {
 		return nil, err
 	}
 	reader.begin(&l, records, rows)
-	return reader.readAll()
+	table, err := reader.readAll()
+	if err == nil && label == "" {
+		err = checkAreClasses(table.Labels)
+	}
+	return table, err
 }
 
 // ReadAs reads a labelled table that has another's columns, such as a test set.
@@ -95,21 +98,7 @@ func (r *Reader) readAll() (*Table, error) {
 	if last := labels[len(labels)-1]; slices.Contains([]string{"total", "totals", "sum", "grand total"}, strings.ToLower(last)) && slices.Index(labels, last) == len(labels)-1 {
 		return nil, hint.Errorf("remove that row", "line %d is a row of totals, which would become the class %q", lastLine, last)
 	}
-	return &Table{r.input, slices.Concat(values...), labels}, nil
-}
-
-func (r *Reader) checkLabel(label string, line int) error {
-	if label != "" && utf8.ValidString(label) {
-		return nil
-	}
-	column := slices.Index(r.layout.roles, labelRole)
-	switch {
-	case label != "":
-		return hint.Errorf(saveAsUTF8, "%s: the label %.40q is not UTF-8 text", r.layout.place(line, max(column, 0)), label)
-	case column < 0:
-		return hint.Errorf("add the label column", "line %d has no label", line)
-	}
-	return hint.Errorf("fill in the label, or remove the row", "%s: the label is empty", r.layout.place(line, column))
+	return &Table{r.input, slices.Concat(values...), labels}, mendSpellings(labels)
 }
 
 // readSparse reads LIBSVM, whose width is known only at its end.
@@ -166,7 +155,7 @@ func (r *Reader) readSparse(labelColumn string) (*Table, error) {
 	for i := 0; first == 0 && i < width; i++ { // The names record that indices start at zero.
 		table.Input.Columns = append(table.Input.Columns, strconv.Itoa(i))
 	}
-	return table, nil
+	return table, mendSpellings(table.Labels)
 }
 
 func errNoRows() error {

@@ -17,8 +17,8 @@ import (
 // text hands out whole lines of UTF-8, and tells apart those that have arrived from those it must wait for.
 type text struct {
 	r       io.Reader
-	opened  bool
-	err     error // what ended r
+	source  *bufio.Reader // the bytes that r decodes, once it is open
+	err     error         // what ended r
 	memory  []byte
 	lines   []byte // whole lines, each with its break
 	partial []byte // what follows them
@@ -27,28 +27,33 @@ type text struct {
 }
 
 // open undoes gzip and byte order marks.
-func open(r io.Reader) (io.Reader, error) {
-	b := bufio.NewReaderSize(r, readBytes)
-	if head, _ := b.Peek(2); string(head) == "\x1f\x8b" { // An error comes again with the first read.
-		z, err := gzip.NewReader(b)
-		if err != nil {
-			return nil, err
-		}
-		b = bufio.NewReaderSize(z, readBytes)
+func (t *text) open() (err error) {
+	t.source = bufio.NewReaderSize(t.r, readBytes)
+	if head, _ := t.source.Peek(2); string(head) == "\x1f\x8b" { // An error comes again with the first read.
+		var z *gzip.Reader
+		z, err = gzip.NewReader(t.source)
+		t.source = bufio.NewReaderSize(z, readBytes)
 	}
-	if head, _ := b.Peek(1); len(head) == 1 && head[0] >= 0xef {
-		return transform.NewReader(b, unicode.BOMOverride(transform.Nop)), nil
+	t.r = transform.NewReader(t.source, unicode.BOMOverride(transform.Nop))
+	return err
+}
+
+// readArrived waits for some text, and then takes as much as there is without waiting again.
+func (t *text) readArrived(dst []byte) (n int, err error) {
+	for err == nil && n < len(dst) && (n == 0 || t.source.Buffered() > 0) {
+		var got int
+		got, err = t.r.Read(dst[n:])
+		n += got
 	}
-	return b, nil
+	return n, err
 }
 
 const readBytes = 256 << 10
 
 // more waits for at least one more line, and reports whether it came.
 func (t *text) more() bool {
-	if !t.opened {
-		t.opened = true
-		t.r, t.err = open(t.r)
+	if t.source == nil {
+		t.err = t.open()
 	}
 	whole := len(t.lines)
 	data := append(append(t.memory[:0], t.lines...), t.partial...)
@@ -60,7 +65,7 @@ func (t *text) more() bool {
 		start := len(data)
 		data = slices.Grow(data, readBytes)
 		var n int
-		n, t.err = io.ReadAtLeast(t.r, data[start:start+readBytes], 1)
+		n, t.err = t.readArrived(data[start : start+readBytes])
 		data = data[:start+n]
 		if t.afterCR && n > 0 && data[start] == '\n' {
 			data = slices.Delete(data, start, start+1)
