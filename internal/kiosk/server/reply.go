@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"image"
 	"math"
 	"net/http"
+	"slices"
 	"strings"
 
 	"facerec/internal/hint"
@@ -23,9 +25,17 @@ type withStatus struct {
 	body   any
 }
 
-func (s *Server) api(answer endpoint) http.Handler {
+// api refuses fields other than the known: a misspelt expiry or liveness must not pass for none.
+func (s *Server) api(answer endpoint, known ...string) http.Handler {
 	return s.keyed(func(w http.ResponseWriter, r *http.Request) {
-		body, err := s.limits.known.read(r, false, answer)
+		body, err := s.limits.known.read(r, false, func(q *request) (any, error) {
+			for name := range q.fields {
+				if !slices.Contains(known, name) {
+					return nil, refusal(http.StatusBadRequest, "this call takes "+cmp.Or(strings.Join(known, ", "), "none"), "there is no parameter %.40q", name)
+				}
+			}
+			return answer(q)
+		})
 		if err != nil {
 			s.fail(w, r, err)
 		} else if other, ok := body.(withStatus); ok {

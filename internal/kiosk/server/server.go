@@ -77,15 +77,16 @@ var embedded embed.FS
 
 // routes lists what needs the key. web/openapi.json describes each of them.
 func (s *Server) routes() map[string]http.Handler {
+	enrolFields := []string{"expires", "note", "replace", "look_alike"}
 	return map[string]http.Handler{
-		"POST /api/identify":             s.api(s.identify),
-		"POST /api/verify":               s.api(s.verify),
-		"GET /api/people":                s.api(s.listPeople),
+		"POST /api/identify":             s.api(s.identify, "liveness"),
+		"POST /api/verify":               s.api(s.verify, "name"),
+		"GET /api/people":                s.api(s.listPeople, "search", "offset", "limit"),
 		"GET /api/people/{name}":         s.api(s.getPerson),
 		"PATCH /api/people/{name}":       s.api(s.changePerson),
 		"DELETE /api/people/{name}":      s.api(s.removePerson),
-		"POST /api/people/{name}/photos": s.api(s.enrolUploads),
-		"POST /api/people/{name}/camera": s.api(s.enrolFromCamera),
+		"POST /api/people/{name}/photos": s.api(s.enrolUploads, enrolFields...),
+		"POST /api/people/{name}/camera": s.api(s.enrolFromCamera, enrolFields...),
 		"GET /api/camera":                s.api(s.cameraView),
 		"GET /api/events":                s.keyed(s.streamEvents),
 		"GET /api/events/recent":         s.api(s.recentEvents),
