@@ -5,6 +5,7 @@ package main
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -73,6 +74,38 @@ func TestWatchPublishesThroughARestartAndFollowsTheGallery(t *testing.T) {
 	w.finish()
 }
 
+func TestWatchFailsClosedWhileRunning(t *testing.T) {
+	t.Parallel()
+	r := sampleDoorRig(t)
+	ada, other, gallery := r.join(r.sampleVisitor(0)), r.join(r.sampleVisitor(1)), filepath.Join(r.dir, "gallery.db")
+	w := r.start("--every-frame", "--fps", "1")
+	visit := func(want string) {
+		t.Helper()
+		w.send(ada, 5)
+		w.expect(want)
+		w.send(other, 5)
+		w.expect("denied:unknown")
+	}
+	visit("granted:ada")
+	intact := r.join(gallery)
+	r.run(nil, "enroll", "ada", r.sampleVisitor(0), "--expires", "2026-01-01")
+	visit("denied:unknown")
+
+	// This is more than a pipe holds, so the first frames have been judged when it is sent.
+	r.check(os.WriteFile(gallery, intact[:len(intact)/2], 0o600))
+	w.send(ada, 10+(1<<20)/len(ada))
+	if len(w.events) > 0 {
+		t.Errorf("with a damaged gallery: %+v", <-w.events)
+	}
+	r.check(os.WriteFile(gallery, intact, 0o600))
+	w.send(ada, 5)
+	w.expect("granted:ada")
+	r.check(w.stdin.Close())
+	if w.cmd.Wait() == nil {
+		t.Error("the exit status hides the frames that could not be judged")
+	}
+}
+
 func TestWatchSkipsWhatItCannotKeepUpWith(t *testing.T) {
 	t.Parallel()
 	r := sampleDoorRig(t)
@@ -130,6 +163,35 @@ func TestWatchOnNUAAVisits(t *testing.T) {
 			if told[v] != want {
 				t.Errorf("%+v: got %q, want %s", v, told[v], want)
 			}
+		}
+	}
+}
+
+// sideBySide shows the first frames of two series together, the second as from further away.
+func (r *doorRig) sideBySide(near, far []string) []byte {
+	const frames = 12
+	farFile := filepath.Join(r.dir, "far.mjpeg")
+	r.check(os.WriteFile(farFile, r.join(far[:frames]...), 0o600))
+	return r.ffmpeg(r.join(near[:frames]...), "-f mjpeg -i - -f mjpeg -i "+farFile+
+		" -filter_complex [1]scale=280:210,pad=280:480[far];[0][far]hstack -pix_fmt yuv420p -f yuv4mpegpipe -")
+}
+
+func TestWatchJudgesOnlyTheNearerOfTwoRealFaces(t *testing.T) {
+	t.Parallel()
+	r := networkDoorRig(t)
+	member, photo, stranger := r.nuaa("live", "03"), r.nuaa("print", "03"), r.nuaa("live", "11")
+	r.run(nil, append([]string{"enroll", "ada"}, member[:3]...)...)
+	for _, scene := range []struct {
+		near, far []string
+		want      string
+	}{
+		{member[3:], stranger, "granted:ada"},
+		{stranger, member[3:], "denied:unknown"},
+		{stranger, photo, "denied:unknown"},
+		{photo, stranger, "spoof:spoof"},
+	} {
+		if got := describeEvents(r.replay(r.sideBySide(scene.near, scene.far))); got != scene.want {
+			t.Errorf("%s before %s: got %q, want %s", scene.near[0], scene.far[0], got, scene.want)
 		}
 	}
 }

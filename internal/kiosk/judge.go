@@ -37,7 +37,7 @@ const (
 
 	// A decided face is embedded again to see that it is still the same: soon if its pixels change.
 	recheck        = time.Second
-	changedRecheck = 200 * time.Millisecond
+	changedRecheck = 125 * time.Millisecond
 
 	patience = 2 * time.Second // with a face that is never good enough to judge, before it is denied
 )

@@ -104,13 +104,13 @@ func (v *visitor) verdict(latest vote) (kind Kind, score float32) {
 			rivals++
 		}
 	}
-	need := quorum
+	alive := spoofs <= 1
 	if v.spoofed {
-		need = window
+		alive = spoofs == 0 && len(v.votes) == window
 	}
 	promising := latest.live && latest.Name != "" && rivals == 0
 	switch {
-	case promising && agree >= need && spoofs <= 1:
+	case promising && agree >= quorum && alive:
 		return Granted, sum / float32(agree)
 	case !latest.live && spoofs >= quorum:
 		return Spoof, latest.Score
