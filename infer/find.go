@@ -12,17 +12,20 @@ import (
 
 // Sizes in the detector's pixels.
 const (
-	// The detector is reliable from smallestFace up to largestFace.
-	smallestFace, largestFace = 16, 320
-	// usualSide is the longer side of a picture in the usual pass.
-	usualSide = 320
+	// The detector notices faces from smallestFace up to largestFace. Of those of 10 pixels it misses a quarter.
+	smallestFace, largestFace = 12.8, 320
+	// usualSide is the longer side of a video frame, and leastSide that of any picture that is as large.
+	usualSide, leastSide = 256, 160
 	// A large picture is searched in tiles, which see tileMargin beyond the part that they answer for.
 	tileSide, tileMargin = 640, 48
 	// Each further pass is this much smaller, and so finds the faces that a tile's edge may have cut.
 	pyramidStep = 4
-	// afarSide is the size of the look that a frame gets when nothing is found in it.
-	afarSide = 160
+	// afarSide is the size of the looks that a frame gets when nothing is found in it.
+	afarSide = 128
 )
+
+// A picture that seems to hold a crowd, or nobody, is searched again at closerScale times the scale.
+const crowd, closerScale = 3, 1.5
 
 // MaxFaces is the most faces that one picture may seem to hold.
 const MaxFaces = 4096
@@ -31,16 +34,26 @@ const MaxFaces = 4096
 // result is valid until the next Find or FindOnce.
 //
 // A minFace of 0 searches down to 32 pixels, or to a 60th of the side of a square of the frame's area
-// if that is more, and keeps smaller faces that turn up. Where it finds none, it searches for half that size.
+// if that is more, and keeps smaller faces that turn up.
 func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
+	if !s.model.HasDetector() {
+		return s.faces.whole(frame), nil
+	}
+	f := s.finder()
 	w, h := frame.Size()
 	scale := scaleFor(frame, minFace, math.Sqrt(float64(w)*float64(h))/60)
-	faces, err := s.search(frame, minFace, scale)
-	if len(faces) == 0 && err == nil {
-		faces, err = s.faces.searchFromAfar(frame, minFace)
+	if err := f.search(frame, scale); err != nil {
+		return nil, err
 	}
-	if len(faces) == 0 && err == nil && minFace == 0 {
-		faces, err = s.search(frame, minFace, 2*scale)
+	// The candidates are in order of score.
+	if len(f.candidates) < crowd || f.candidates[crowd-1].score < likelyScore {
+		if faces, err := f.confirm(frame, minFace); len(faces) > 0 || err != nil {
+			return faces, err
+		}
+	}
+	faces, err := f.find(frame, minFace, min(closerScale*scale, 2))
+	if len(faces) == 0 && err == nil {
+		return f.findFromAfar(frame, minFace)
 	}
 	return faces, err
 }
@@ -48,57 +61,73 @@ func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
 // FindOnce is Find for video, with no second try on an empty frame. A minFace of 0 searches down to
 // 32 pixels, or to a 20th of the longer side if that is more, so that frames of any size cost the same.
 func (s *Session) FindOnce(frame *preprocess.Frame, minFace int) ([]Face, error) {
-	w, h := frame.Size()
-	return s.search(frame, minFace, scaleFor(frame, minFace, float64(max(w, h))*smallestFace/usualSide))
-}
-
-// scaleFor returns the scale at which the smallest face that is wanted just shows.
-func scaleFor(frame *preprocess.Frame, minFace int, byDefault float64) float64 {
-	if minFace > 0 {
-		return smallestFace / float64(max(minFace, smallestFace/2))
-	}
-	w, h := frame.Size()
-	return max(smallestFace/max(32, byDefault), min(1, usualSide/float64(max(w, h))))
-}
-
-// search looks at a frame at one scale, and at as many smaller ones as its largest possible face needs.
-func (s *Session) search(frame *preprocess.Frame, minFace int, scale float64) ([]Face, error) {
-	f := &s.faces
-	w, h := frame.Size()
-	whole := image.Rect(0, 0, w, h)
 	if !s.model.HasDetector() {
-		f.found = append(f.found[:0], Face{Box: whole, Score: 1})
-		return f.found, nil
+		return s.faces.whole(frame), nil
 	}
+	w, h := frame.Size()
+	return s.finder().find(frame, minFace, scaleFor(frame, minFace, float64(max(w, h))*smallestFace/usualSide))
+}
+
+// whole returns the one face that a model without a detector sees.
+func (f *faceState) whole(frame *preprocess.Frame) []Face {
+	f.found = append(f.found[:0], Face{Box: image.Rectangle{Max: image.Pt(frame.Size())}, Score: 1})
+	return f.found
+}
+
+func (s *Session) finder() *faceState {
+	f := &s.faces
 	if f.scanner == nil {
 		f.scanner, f.closeUp = s.model.faces.detector.NewRunner(), s.model.faces.detector.NewRunner()
 	}
-	// Where only large faces are wanted, a few more pixels cost next to nothing, and show them better.
-	scale = max(scale, min(1, closeUpSide/float64(max(w, h))))
-	f.candidates = f.candidates[:0]
-	for ; ; scale /= pyramidStep {
-		if err := f.scan(frame, scale); err != nil {
-			return nil, err
-		}
-		if float64(min(w, h))*scale <= largestFace && float64(max(w, h))*scale <= tileSide {
-			break
-		}
+	return f
+}
+
+// scaleFor returns the scale at which the smallest face that is wanted just shows.
+// Where only large faces are wanted, a few more pixels cost next to nothing, and show them better.
+func scaleFor(frame *preprocess.Frame, minFace int, byDefault float64) float64 {
+	w, h := frame.Size()
+	wanted := max(32, byDefault)
+	if minFace > 0 {
+		wanted = float64(max(minFace, 8))
+	}
+	return max(smallestFace/wanted, min(1, leastSide/float64(max(w, h))))
+}
+
+func (f *faceState) find(frame *preprocess.Frame, minFace int, scale float64) ([]Face, error) {
+	if err := f.search(frame, scale); err != nil {
+		return nil, err
 	}
 	return f.confirm(frame, minFace)
 }
 
-// searchFromAfar looks at the whole frame, small and with room around it, which shows a face that the
-// frame cuts off. It also looks sideways, for a photo that has lost its orientation.
-func (f *faceState) searchFromAfar(frame *preprocess.Frame, minFace int) ([]Face, error) {
+// search sets the candidates to those at one scale, and at as many smaller ones as the frame's largest
+// possible face needs.
+func (f *faceState) search(frame *preprocess.Frame, scale float64) error {
+	w, h := frame.Size()
+	f.candidates = f.candidates[:0]
+	for ; ; scale /= pyramidStep {
+		if err := f.scan(frame, scale); err != nil {
+			return err
+		}
+		if float64(min(w, h))*scale <= largestFace && float64(max(w, h))*scale <= tileSide {
+			f.candidates = distinct(f.candidates)
+			return nil
+		}
+	}
+}
+
+// findFromAfar looks at the whole frame, small and with room around it, which shows a face that the
+// frame cuts off. It also turns the frame, for a photo that has lost its orientation.
+func (f *faceState) findFromAfar(frame *preprocess.Frame, minFace int) ([]Face, error) {
 	w, h := frame.Size()
 	middle, step := complex(float64(w-1)/2, float64(h-1)/2), max(0.5, 1.25*float64(max(w, h))/afarSide)
 	f.candidates = f.candidates[:0]
-	for _, turn := range [2]complex128{1, 1i} {
-		seen, err := f.detectThrough(f.scanner, frame, similarity{turn, middle}.view(0, step, afarSide, afarSide), afarSide)
+	for _, turn := range [4]complex128{1, 1i, -1i, -1} {
+		seen, err := f.detectThrough(f.scanner, frame, similarity{turn, middle}.view(0, step, afarSide, afarSide), afarSide, false)
 		if err != nil {
 			return nil, err
 		}
-		f.candidates = append(f.candidates, seen...)
+		f.candidates = distinct(append(f.candidates, seen...))
 	}
 	return f.confirm(frame, minFace)
 }
@@ -167,15 +196,17 @@ func (f *faceState) scanTile(frame *preprocess.Frame, across, down tile, scale f
 
 // confirm keeps the candidates that still look like faces from close up.
 func (f *faceState) confirm(frame *preprocess.Frame, minFace int) ([]Face, error) {
-	confirmed := f.candidates[:0]
-	for _, d := range distinct(f.candidates) {
+	confirmed, upright := f.candidates[:0], false
+	for _, d := range f.candidates {
 		if d.w < 0.7*float32(minFace) {
 			continue
 		}
-		d, err := f.refine(frame, d)
+		// One face that stands upright shows that the picture does.
+		d, turned, err := f.refine(frame, d, !upright && d.score >= likelyScore)
 		if err != nil {
 			return nil, err
 		}
+		upright = upright || !turned && d.score >= uprightScore
 		if d.score >= faceScore && d.w >= float32(minFace) {
 			confirmed = append(confirmed, d)
 		}

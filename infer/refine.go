@@ -11,7 +11,9 @@ import (
 // The detector's scores, in rising order.
 const (
 	// candidateScore earns a close look.
-	candidateScore = 0.5
+	candidateScore = 0.3
+	// likelyScore earns close looks from other sides too.
+	likelyScore = 0.5
 	// faceScore in a close look makes a face.
 	faceScore = 0.8
 	// What has sureScore from afar is a face anyway: a close look can fail on a crop that cuts into the eyebrows.
@@ -26,51 +28,61 @@ const (
 	// In the aligned square, a face has this centre, and a box with the area of a square of faceSide.
 	faceCentre, faceSide = 56 + 62i, 100
 	// settledShift is the mean shift of landmarks, in the aligned square, that is not worth another look.
-	settledShift = 3
+	settledShift = 4
+	// A tilted face needs several looks, as the detector sees only a part of a tilt.
+	maxLooks = 5
 )
 
 // refine detects a candidate again: upright, centred, at a size that suits the detector, and in pixels
 // from the full frame. That places the landmarks much better. What is no face gets a score of zero.
-func (f *faceState) refine(frame *preprocess.Frame, candidate detection) (detection, error) {
-	best, err := f.settle(frame, candidate)
-	for turn := 1i; turn != 1 && best.score < uprightScore && err == nil; turn *= 1i {
-		turned := candidate
+func (f *faceState) refine(frame *preprocess.Frame, candidate detection, mayTurn bool) (best detection, turned bool, err error) {
+	best, err = f.settle(frame, candidate)
+	for turn := 1i; mayTurn && turn != 1 && best.score < uprightScore && err == nil; turn *= 1i {
+		guess := candidate
 		for i, p := range alignedLandmarks {
-			turned.landmarks[i] = pointAt(candidate.centre.complex() + turn*(p-faceCentre)*complex(math.Sqrt(float64(candidate.area()))/faceSide, 0))
+			guess.landmarks[i] = pointAt(candidate.centre.complex() + turn*(p-faceCentre)*complex(math.Sqrt(float64(candidate.area()))/faceSide, 0))
 		}
-		if turned, err = f.settle(frame, turned); turned.score >= uprightScore {
-			best = turned
+		if guess, err = f.settle(frame, guess); guess.score >= uprightScore {
+			best, turned = guess, true
 		}
 	}
 	if best.score < faceScore && candidate.score >= sureScore {
 		best = candidate
 	}
-	return best, err
+	return best, turned, err
 }
 
-// settle takes a close look, and a second where the landmarks moved far.
+// settle takes close looks until two agree, and returns their mean. Every other one is mirrored, so
+// that their errors differ.
 func (f *faceState) settle(frame *preprocess.Frame, d detection) (detection, error) {
-	first, err := f.lookCloser(frame, &d)
-	if err != nil || first.score == 0 {
-		return first, err
+	last, err := f.lookCloser(frame, &d, false)
+	for look := 1; look < maxLooks && last.score >= likelyScore && err == nil; look++ {
+		var next detection
+		if next, err = f.lookCloser(frame, &last, look%2 == 1); next.score < faceScore {
+			break
+		}
+		if shift(&last, &next) <= settledShift {
+			last.blend(&next, 0.5)
+			last.score = max(last.score, next.score)
+			break
+		}
+		last = next
 	}
-	var moved float64
-	for i, p := range first.landmarks {
-		moved += cmplx.Abs(p.complex()-d.landmarks[i].complex()) / 5
-	}
-	if moved <= settledShift*fromAligned(d.landmarks).scale() {
-		return first, nil
-	}
-	second, err := f.lookCloser(frame, &first)
-	if second.score < faceScore {
-		return first, err
-	}
-	return second, err
+	return last, err
 }
 
-func (f *faceState) lookCloser(frame *preprocess.Frame, d *detection) (detection, error) {
+// shift is the mean distance between two detections' landmarks, in the aligned square.
+func shift(from, to *detection) float64 {
+	var sum float64
+	for i, p := range from.landmarks {
+		sum += cmplx.Abs(p.complex() - to.landmarks[i].complex())
+	}
+	return sum / float64(len(from.landmarks)) / fromAligned(from.landmarks).scale()
+}
+
+func (f *faceState) lookCloser(frame *preprocess.Frame, d *detection, mirrored bool) (detection, error) {
 	toFrame := fromAligned(d.landmarks).view(faceCentre, 1/closeUpZoom, closeUpSide, closeUpSide)
-	seen, err := f.detectThrough(f.closeUp, frame, toFrame, closeUpSide)
+	seen, err := f.detectThrough(f.closeUp, frame, toFrame, closeUpSide, mirrored)
 	for i := range seen {
 		if seen[i].overlap(d) > 0.3 {
 			return seen[i], nil
@@ -80,13 +92,21 @@ func (f *faceState) lookCloser(frame *preprocess.Frame, d *detection) (detection
 }
 
 // detectThrough detects in a square view of a frame, and returns places in the frame.
-func (f *faceState) detectThrough(runner *network.Runner, frame *preprocess.Frame, toFrame similarity, side int) ([]detection, error) {
-	picture := f.planes(3, side, side)
-	frame.WarpTo(picture, toFrame.affine())
+func (f *faceState) detectThrough(runner *network.Runner, frame *preprocess.Frame, toFrame similarity, side int, mirrored bool) ([]detection, error) {
+	picture, m, right := f.planes(3, side, side), toFrame.affine(), float32(side-1)
+	if mirrored {
+		m = preprocess.Affine{-m[0], m[1], m[2] + right*m[0], -m[3], m[4], m[5] + right*m[3]}
+	}
+	frame.WarpTo(picture, m)
 	seen, err := f.detect(runner, picture)
 	step := float32(toFrame.scale())
 	for i := range seen {
 		d := &seen[i]
+		if mirrored {
+			d.move(func(p Point) Point { return Point{right - p.X, p.Y} }, 1, 1)
+			l := &d.landmarks
+			l[0], l[1], l[3], l[4] = l[1], l[0], l[4], l[3]
+		}
 		d.move(func(p Point) Point { return pointAt(toFrame.apply(p.complex())) }, step, step)
 		if sideways := math.Abs(imag(toFrame.turn)) > math.Abs(real(toFrame.turn)); sideways {
 			d.w, d.h = d.h, d.w
