@@ -2,5 +2,7 @@
 
 package kernel
 
+const accelerated = false
+
 // FastInts tells whether the integer product is faster than the float one here.
 func FastInts() bool { return false }
