@@ -129,7 +129,7 @@ func TestThePageByKeyboardOnAPhone(t *testing.T) {
 	b.choose("#enrol-files", bobFile, testenv.Sample("README.md"))
 	b.activate("#enrol-submit")
 	b.shows("#verdicts li:first-child", "Added")
-	b.shows("#verdicts li:last-child", "README.md: ")
+	b.shows("#verdicts li:last-child", "README.md\n")
 	b.press(kb.Escape)
 	b.shows("#people-count", "2")
 	b.fitsTheScreen()

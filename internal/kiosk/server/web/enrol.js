@@ -46,10 +46,21 @@ function filledForm() {
   return form;
 }
 
-/** @param {import("./api.js").Verdict} verdict */
-function verdictRow(verdict) {
-  const why = explain({ error: verdict.error, hint: verdict.hint?.replace("use --look-alike", "tick the look-alike box") });
-  return make("li", "", make("span", "badge " + tones[verdict.status], words[verdict.status]), make("span", "", verdict.source + (why && ": " + why)));
+/**
+ * Photos that met the same fate share a row.
+ * @param {import("./api.js").Verdict[]} verdicts
+ */
+function verdictRows(verdicts) {
+  /** @type {Map<string, HTMLElement>} */
+  const sources = new Map();
+  return verdicts.flatMap(({ source, status, error, hint }) => {
+    const why = explain({ error, hint: hint?.replace("use --look-alike", "tick the look-alike box under “Expiry, note and more”") });
+    const list = sources.get(status + why) ?? make("span", "quiet");
+    list.append(list.hasChildNodes() ? ", " : "", source);
+    if (sources.has(status + why)) return [];
+    sources.set(status + why, list);
+    return [make("li", "", make("span", "badge " + tones[status], words[status]), make("span", "", list, why))];
+  });
 }
 
 async function enrol() {
@@ -67,8 +78,8 @@ async function enrol() {
     return;
   }
   say("enrol-result", outcome.error ? "No photo was accepted." : summary);
-  element("verdicts").replaceChildren(...verdicts.map(verdictRow));
-  element("verdicts").scrollIntoView({ block: "nearest" });
+  element("verdicts").replaceChildren(...verdictRows(verdicts));
+  element("enrol-submit").scrollIntoView({ block: "nearest" });
   if (!outcome.error) {
     // Another try must add to these photos, not drop them.
     input("enrol-replace").checked = false;
