@@ -11,11 +11,12 @@ import (
 // known measures how much a sample resembles the training samples of a class.
 type known struct {
 	*modelfmt.Known
+	aside      *Chain
 	prototypes func() kernel.Matrix
 }
 
-func newKnown(spec *modelfmt.Known) *known {
-	return &known{spec, sync.OnceValue(func() kernel.Matrix {
+func newKnown(spec *modelfmt.Known, aside *Chain) *known {
+	return &known{spec, aside, sync.OnceValue(func() kernel.Matrix {
 		return kernel.View(spec.Prototypes.Shape[0], spec.Prototypes.RowLen(), spec.Prototypes.Floats())
 	})}
 }

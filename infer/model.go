@@ -88,10 +88,14 @@ func (m *Model) loadClassifier(in Shape) error {
 	if err != nil {
 		return err
 	}
-	if out.Len() != len(spec.Classes) || middle.Len() != spec.Known.Prototypes.RowLen() {
+	aside, compared, asideValues, err := fittedChain(spec.Known.Stages, middle)
+	if err != nil {
+		return err
+	}
+	if out.Len() != len(spec.Classes) || compared.Len() != spec.Known.Prototypes.RowLen() {
 		return modelfmt.Invalid(errors.New("its stages do not fit its classes or prototypes"))
 	}
-	m.toKnown, m.toScores, m.known, m.blockRows = head, tail, newKnown(spec.Known), blockRows(headValues+tailValues)
+	m.toKnown, m.toScores, m.known, m.blockRows = head, tail, newKnown(spec.Known, aside), blockRows(headValues+tailValues+asideValues)
 	return nil
 }
 

@@ -76,7 +76,7 @@ func (s *Session) embed(in Batch) ([]float32, error) {
 	if err != nil {
 		return nil, err
 	}
-	if out.Len() != s.model.embeddingLen || !finite(kernel.Dot(out.Data, out.Data)) {
+	if out.Len() != s.model.embeddingLen || !allFinite(in.Data) || !allFinite(out.Data) {
 		return nil, errNotFinite()
 	}
 	Normalize(out.Data)
@@ -123,18 +123,22 @@ func (s *Session) classify(in Batch) error {
 	if err != nil {
 		return err
 	}
-	if features.Len() != m.known.Prototypes.RowLen() {
-		return modelfmt.Invalid(fmt.Errorf("its prototypes do not fit a picture of %v", in.Shape))
-	}
 	scores, err := m.toScores.Run(&s.work, features)
 	if err != nil {
 		return err
+	}
+	if features, err = m.known.aside.Run(&s.work, features); err != nil {
+		return err
+	}
+	if features.Len() != m.known.Prototypes.RowLen() || scores.Len() != len(m.Spec.Classes) {
+		return modelfmt.Invalid(fmt.Errorf("its classes or prototypes do not fit a picture of %v", in.Shape))
 	}
 	scratch := s.work.floats(features.Len())
 	for i := range in.N {
 		x, classScores := features.Row(i), scores.Row(i)
 		p := Prediction{Class: ArgMax(classScores), Score: float32(math.NaN())}
-		if finite(kernel.Dot(x, x)) && finite(classScores[p.Class]) {
+		// Filters that only compare pixels would hide a NaN, so the input is checked too.
+		if allFinite(in.Row(i)) && allFinite(x) && finite(classScores[p.Class]) {
 			p.Score = m.known.score(x, p.Class, scratch)
 			p.Known = float64(p.Score) >= m.known.Threshold
 		}
@@ -152,6 +156,8 @@ func (p Prediction) Err() error {
 }
 
 func finite(v float32) bool { return math.Abs(float64(v)) <= math.MaxFloat32 }
+
+func allFinite(x []float32) bool { return finite(kernel.Dot(x, x)) }
 
 func errNotFinite() error {
 	return hint.Errorf("check that the input has the units of the training data", "the model's output is not a finite number")

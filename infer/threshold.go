@@ -1,6 +1,7 @@
 package infer
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sync"
@@ -66,7 +67,7 @@ func (c Calibration) SamePerson() float32 {
 	if c.model == nil {
 		return c.passedBy(0)
 	}
-	return c.passedBy(math.Sqrt(c.model.PairRate))
+	return c.passedBy(cmp.Or(c.model.AgreeRate, math.Sqrt(c.model.PairRate)))
 }
 
 // Margin returns the lead that the nearest person needs over the next.

@@ -145,6 +145,7 @@ func (m *Model) tensors() []*Tensor {
 		all = m.Embedding.Typical.appendTensors(all)
 	}
 	if m.Known != nil {
+		all = (&Stage{Parts: m.Known.Stages}).appendTensors(all)
 		all = append(all, m.Known.Prototypes)
 	}
 	return all

@@ -81,12 +81,17 @@ type Impostors struct {
 	Rate float64 `json:"rate"`
 	// PairRate is the loosest rate allowed for a single comparison, at the default Rate.
 	PairRate float64 `json:"pairRate"`
+	// AgreeRate is the share of impostor pairs that pass as two photos of one person at enrolment.
+	// Where it is 0, it is the square root of PairRate.
+	AgreeRate float64 `json:"agreeRate,omitempty"`
 }
 
 // Known decides whether an input resembles the class that the classifier chose for it.
 type Known struct {
 	// After is the number of stages whose output is compared with Prototypes.
 	After int `json:"after"`
+	// Stages, if any, run on that output first. They serve this comparison alone.
+	Stages []Stage `json:"stages,omitempty"`
 	// Metric is "cosine", or "distance" for 1/(1+d/Scale) of the Euclidean distance d.
 	Metric string  `json:"metric"`
 	Scale  float64 `json:"scale,omitempty"`

@@ -28,7 +28,8 @@ func (m *Model) Validate() error {
 	if e := m.Embedding; e != nil {
 		f.Require(e.After >= 0 && e.After <= len(m.Stages) && e.ID != "", "its embedding has no place or no identity")
 		if i := e.Impostors; i != nil {
-			f.Require(i.Deviation > 0 && i.Rate > 0 && i.Rate < 1 && i.PairRate > 0 && i.PairRate < 1, "its impostor distribution is out of range")
+			f.Require(i.Deviation > 0 && i.Rate > 0 && i.Rate < 1 && i.PairRate > 0 && i.PairRate < 1 && i.AgreeRate >= 0 && i.AgreeRate < 1,
+				"its impostor distribution is out of range")
 		}
 	}
 	f.Require((m.Known == nil) == (len(m.Classes) == 0), "it needs both classes and their prototypes, or neither")

@@ -65,5 +65,13 @@ func calibrate(ctx context.Context, model *modelfmt.Model, p *prepared, embedded
 		model.Embedding, model.Known = backbone.Embedding, knownFaces(p.data, len(p.front.model.Stages), backbone.Embedding.Impostors)
 		return nil
 	}
-	return calibrateFaces(ctx, model, p, embedded)
+	// A pipeline that the user spelled out stays as small as they made it.
+	preset, hasFaces := model.Training["preset"], model.Embedding.Typical != nil || model.Detector != nil && len(backbone.Stages) == 0
+	if preset == "" || preset == "face" || !hasFaces {
+		return calibrateFaces(ctx, model, p, embedded)
+	}
+	if err := calibrateFaces(fit.Observe(ctx, nil), model, p, embedded); err != nil {
+		return err
+	}
+	return borrowJudge(ctx, model, p)
 }

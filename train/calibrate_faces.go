@@ -17,6 +17,8 @@ const (
 	// strangerRate is the share of strangers that a model of cropped faces is set to accept. These models
 	// are too weak for a door's 1 in 1,000, and their promise is 1 in 100.
 	strangerRate = 0.005
+	// agreeRate is lenient, as two photos of one person often score little above two people's.
+	agreeRate = 0.4
 	// Look-alikes give impostor scores a longer tail than a normal distribution has, so it is widened.
 	// A gallery's needs less: leaving people out overstates it already, and enrolled people correct it.
 	classWidening, galleryWidening = 1.12, 1.02
@@ -45,6 +47,9 @@ func templates(data fit.Data) fit.Matrix {
 func knownFaces(embedded fit.Data, after int, impostors *modelfmt.Impostors) *modelfmt.Known {
 	judge := infer.Model{Spec: &modelfmt.Model{Embedding: &modelfmt.Embedding{Impostors: impostors}}}
 	known := &modelfmt.Known{After: after, Metric: "cosine", Threshold: float64(judge.Threshold(embedded.Classes, 0))}
+	if known.Threshold > 0.9999 { // only rounding would decide
+		known.Threshold = 2
+	}
 	known.Prototypes = modelfmt.NewTensor(modelfmt.Int16, templates(embedded).Data, embedded.Classes, embedded.X.Cols)
 	for class := range embedded.Classes {
 		known.Starts = append(known.Starts, class)
@@ -83,10 +88,50 @@ func calibrateFaces(ctx context.Context, model *modelfmt.Model, p *prepared, emb
 		toUntrained = appendImpostors(toUntrained, all, func(person, other int) bool { return left[person] && left[other] })
 		task.Add(1)
 	}
-	model.Known = knownFaces(judged, after, fitImpostors(toTrained, judged, classWidening, 1, 0))
-	// Newcomers share the error of the training set's mean face, which shrinks as that set grows.
-	model.Embedding.Impostors = fitImpostors(toUntrained, embedded, galleryWidening, keptShare, 0.5/float64(people))
+	// Other embeddings depend far more on who was trained on than whiten's does, and suit newcomers less.
+	forClasses, forGallery := classWidening*(1+1/float64(people)), classWidening*(1.1+1/float64(people))
+	whitened := slices.ContainsFunc(p.toEmbedding, func(s step) bool { return s.name == "whiten" })
+	if whitened {
+		forClasses, forGallery = classWidening, galleryWidening
+	}
+	model.Known = knownFaces(judged, after, fitImpostors(toTrained, judged, forClasses, 1, 0))
+	if embedded.X.Cols >= fewestJudged && (whitened || len(toUntrained) > 0) {
+		// Newcomers share the error of the training set's mean face, which shrinks as that set grows.
+		model.Embedding.Impostors = fitImpostors(toUntrained, embedded, forGallery, keptShare, 0.5/float64(people))
+	}
 	noteMisses(ctx, judged, model.Known.Threshold)
+	return nil
+}
+
+// borrowJudge lets the face preset's embedding decide what is unknown. Pixels and wavelets choose
+// among known faces well, but could keep strangers out only by refusing half of the members.
+func borrowJudge(ctx context.Context, model *modelfmt.Model, p *prepared) error {
+	face, err := PresetPipeline("face", modelfmt.Picture)
+	if err != nil {
+		return err
+	}
+	aside := &prepared{}
+	if aside.front, err = fixedFront(model.Input, model.Detector, face.steps); err != nil {
+		return err
+	}
+	if aside.features, err = aside.front.extract(ctx, &Dataset{Input: model.Input, Paths: fit.Pick(p.paths, p.usable)}); err != nil {
+		return err
+	}
+	if len(aside.skipped) > 0 {
+		return aside.skipped[0]
+	}
+	aside.toEmbedding = face.steps[aside.front.steps:face.embeddingSteps()]
+	aside.data = fit.Data{X: aside.x, Shape: aside.front.shape, Y: p.data.Y, Classes: p.data.Classes, Seed: p.data.Seed}
+	stages, embedded, err := fitSteps(ctx, aside.toEmbedding, aside.data)
+	if err != nil {
+		return err
+	}
+	judge := &modelfmt.Model{Stages: slices.Concat(aside.front.model.Stages, stages), Embedding: new(modelfmt.Embedding)}
+	if err := calibrateFaces(ctx, judge, aside, embedded); err != nil {
+		return err
+	}
+	model.Known = judge.Known
+	model.Known.After, model.Known.Stages = 0, judge.Stages
 	return nil
 }
 
@@ -163,7 +208,7 @@ func fitImpostors(scores []float64, data fit.Data, widening, meanFactor, guessed
 	// Features that are not centred make everyone alike, however many were trained on.
 	mean = max(mean, stat.Mean(appendImpostors(nil, data, func(_, other int) bool { return other < 32 }), nil))
 	variance := (people*deviation*deviation + usualPeople*math.Pow(max(deviation, usualDeviation), 2)) / (people + usualPeople)
-	return &modelfmt.Impostors{Mean: mean, Deviation: widening * math.Sqrt(variance), Rate: strangerRate, PairRate: strangerRate / 10}
+	return &modelfmt.Impostors{Mean: mean, Deviation: widening * math.Sqrt(variance), Rate: strangerRate, PairRate: strangerRate / 10, AgreeRate: agreeRate}
 }
 
 // residualDeviation is the spread of cosines between unrelated directions of the data: those in which

@@ -100,7 +100,8 @@ func Test(ctx context.Context, model *infer.Model, data *Dataset) (*Evaluation, 
 		return nil, err
 	}
 	f := &front{model: *spec}
-	f.model.Stages = spec.Stages[:spec.Known.After]
+	split := backboneStages(spec)
+	f.model.Stages = spec.Stages[:split]
 	err := f.measure()
 	if err != nil {
 		return nil, err
@@ -111,7 +112,7 @@ func Test(ctx context.Context, model *infer.Model, data *Dataset) (*Evaluation, 
 	}
 	r := Result{Pipeline: spec.Training["pipeline"], SampleTime: time.Since(started)}
 	tests := fit.Data{X: p.x, Shape: f.shape, Y: fit.Pick(classIndices(data.Labels, spec.Classes), p.usable)}
-	if err := r.test(ctx, f, nil, spec.Stages[spec.Known.After:], tests, p.usable); err != nil {
+	if err := r.test(ctx, f, nil, spec.Stages[split:], tests, p.usable); err != nil {
 		return nil, err
 	}
 	r.Accuracy, r.SampleTime = r.Splits[0], r.SampleTime/time.Duration(len(p.usable))

@@ -74,6 +74,15 @@ func newFront(ctx context.Context, data *Dataset, pipeline Pipeline, backbone *m
 	return f, f.measure()
 }
 
+// fixedFront runs steps that learn nothing on a given input, and leaves that input as it is.
+func fixedFront(input modelfmt.Input, detector *modelfmt.Stage, steps []step) (*front, error) {
+	f := &front{model: modelfmt.Model{Input: input, Detector: detector}}
+	for ; steps[f.steps].role == fit.Fixed; f.steps++ {
+		f.model.Stages = append(f.model.Stages, modelfmt.Stage(steps[f.steps].fitter.(fit.Constant)))
+	}
+	return f, f.measure()
+}
+
 // measure sets the shape of the front's output, which no longer depends on a picture's size.
 func (f *front) measure() error {
 	chain, err := infer.NewChain(f.model.Stages)

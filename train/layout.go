@@ -30,11 +30,8 @@ func commonLayout(ctx context.Context, input modelfmt.Input, paths []string, cla
 	if err != nil {
 		return nil, err
 	}
-	f := &front{model: modelfmt.Model{Input: input}}
-	for _, s := range pipeline.steps[:len(pipeline.steps)-1] {
-		f.model.Stages = append(f.model.Stages, modelfmt.Stage(s.fitter.(fit.Constant)))
-	}
-	if err := f.measure(); err != nil {
+	f, err := fixedFront(input, nil, pipeline.steps)
+	if err != nil {
 		return nil, err
 	}
 	layouts, err := f.extract(fit.Observe(ctx, nil), sample)
