@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 	"os"
-	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -71,14 +71,15 @@ func TestACommandGetsFreshGrantsOnlyAndTheNameAsText(t *testing.T) {
 	}
 }
 
-func TestAHungCommandIsStoppedAndMayTidyUp(t *testing.T) {
+func TestThePackagesRelayCommandLowersItsPinWhenStopped(t *testing.T) {
 	t.Parallel()
-	relay := filepath.Join(t.TempDir(), "relay")
+	recipe := regexp.MustCompile(`FACEREC_EXEC='(.*)'`).FindSubmatch(must(os.ReadFile("../../../packaging/facerec.conf")))[1]
+	var log bytes.Buffer
 	warnings := make(chan error, 1)
-	c := NewCommand(`trap "echo off > '`+relay+`'" EXIT; trap exit TERM; sleep 60`, time.Second, io.Discard, func(err error) { warnings <- err })
+	c := NewCommand(`pinctrl() { echo "$@"; }; `+string(recipe), time.Second, &log, func(err error) { warnings <- err })
 	c.Send(grant("ada"))
-	if c.Close(); !strings.Contains((<-warnings).Error(), "stopped after") || string(must(os.ReadFile(relay))) != "off\n" {
-		t.Error("the command was not stopped, or left its relay on")
+	if c.Close(); !strings.Contains((<-warnings).Error(), "stopped after") || !strings.HasSuffix(log.String(), "set 17 op dl\n") {
+		t.Errorf("the command was not stopped, or left its relay on: %s", &log)
 	}
 }
 
