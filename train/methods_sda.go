@@ -35,7 +35,7 @@ func init() {
 			Name: "sne", Usage: "sne[:DIMS|SHARE][:perplexity=P][:landmarks=N]",
 			Summary: "stochastic neighbour embedding; new samples follow their three nearest neighbours",
 			Parse: func(a *fit.Args) fit.Fitter {
-				return subspace.SNE{Size: size(a), Perplexity: a.Float("perplexity", 0, 1, 1000), Landmarks: landmarks(a)}
+				return subspace.SNE{Size: size(a), Perplexity: a.Float("perplexity", 0, 1, 200), Landmarks: landmarks(a)}
 			},
 			Examples: []string{"sne:4", "sne:4:perplexity=3:landmarks=20"},
 		},

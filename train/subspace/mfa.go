@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"facerec/infer"
-	"facerec/internal/kernel"
 	"facerec/modelfmt"
 	"facerec/train/fit"
 )
@@ -70,54 +69,28 @@ func (g graph) scatter(ctx context.Context, x fit.Matrix) (fit.Matrix, error) {
 // graphs links samples to their nearest neighbours inside and outside their class. Of large data, only
 // a random part gets edges, to neighbours among all, so that the time grows in step with the rows.
 func (m MFA) graphs(ctx context.Context, data fit.Data) (intrinsic, penalty graph, err error) {
-	const block = 24
-	byClass, mean := fit.ByClass(data.Y, data.Classes), fit.Mean(data.X)
-	sources := sampled(ctx, data, "mfa finds the neighbours of")
-	points := infer.NewPoints(data.X.Rows, data.X.Cols, centered(data.X, mean).row)
-	task := fit.Start(ctx, "neighbours", len(sources))
-	defer task.Done()
-	blocks := slices.Collect(slices.Chunk(sources, block))
-	near, far := make([]graph, len(blocks)), make([]graph, len(blocks))
-	const lanes = 16 // each reuses one buffer
-	kernel.Parallel(min(lanes, len(blocks)), func(lane int) {
-		buffer := kernel.NewMatrix(block, data.X.Rows)
-		var nearest []int
-		var own []float32
-		for b := lane; b < len(blocks) && ctx.Err() == nil; b += lanes {
-			distances := buffer.Slice(0, len(blocks[b]))
-			points.Distances(distances, fit.Centered(data.X.Gather(blocks[b]), mean))
-			for i, source := range blocks[b] {
-				row, mates := distances.Row(i), byClass[data.Y[source]]
-				row[source], own = float32(math.Inf(1)), own[:0]
-				for _, mate := range mates {
-					own, row[mate] = append(own, row[mate]), row[source]
-				}
-				nearest = infer.Least(nearest, own, cmp.Or(m.Within, 5))
-				for _, k := range nearest {
-					near[b] = append(near[b], [2]int32{int32(source), int32(mates[k])})
-				}
-				nearest = infer.Least(nearest, row, cmp.Or(m.Between, 15))
-				for _, other := range nearest {
-					far[b] = append(far[b], [2]int32{int32(source), int32(other)})
-				}
-			}
-			task.Add(distances.Rows)
+	byClass, sources := fit.ByClass(data.Y, data.Classes), sampled(ctx, data, "mfa finds the neighbours of")
+	near, far := make([]graph, len(sources)), make([]graph, len(sources))
+	err = rankRows(ctx, data.X, sources, func(k int, distances []float32) {
+		source := sources[k]
+		mates := byClass[data.Y[source]]
+		near[k] = star(source, fit.Pick(mates, infer.Least(nil, fit.Pick(distances, mates), cmp.Or(m.Within, 5))))
+		for _, mate := range mates {
+			distances[mate] = float32(math.Inf(1))
 		}
+		far[k] = star(source, infer.Least(nil, distances, cmp.Or(m.Between, 15)))
 	})
 	if intrinsic, penalty = slices.Concat(near...), slices.Concat(far...); len(penalty) == 0 {
-		return nil, nil, cmp.Or(ctx.Err(), errOverflow)
+		return nil, nil, cmp.Or(err, errOverflow)
 	}
-	return intrinsic, penalty, ctx.Err()
+	return intrinsic, penalty, err
 }
 
-// mostSampled is the most rows that a method works on whose cost for each row grows with the data.
-const mostSampled = 20000
-
-// sampled returns the rows in random order, and no more than mostSampled of them.
-func sampled(ctx context.Context, data fit.Data, what string) []int {
-	rows := data.Rand(0).Perm(data.X.Rows)
-	if len(rows) > mostSampled {
-		fit.Notef(ctx, "%s %d random samples of the %d", what, mostSampled, len(rows))
+// star links one row to each of the others.
+func star(centre int, others []int) graph {
+	edges := make(graph, len(others))
+	for i, other := range others {
+		edges[i] = [2]int32{int32(centre), int32(other)}
 	}
-	return rows[:min(len(rows), mostSampled)]
+	return edges
 }

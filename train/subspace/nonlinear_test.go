@@ -42,7 +42,7 @@ func TestSammonReachesSciPysStress(t *testing.T) {
 // affinities returns p, in the order of the samples.
 func affinities(t *testing.T, data fit.Data, perplexity float64) fit.Matrix {
 	t.Helper()
-	l, err := newLayout(t.Context(), "sne", data, Size{Dims: 2}, 0)
+	l, err := newLayout(t.Context(), "sne", data, Size{Dims: 2}, 0, 0)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -97,11 +97,20 @@ func TestSNEEndsWhereTheNumericalGradientVanishes(t *testing.T) {
 
 func TestTSNEReachesScikitLearnsDivergence(t *testing.T) {
 	data, want := oracle(t)
-	places, err := tsne(t.Context(), data.X, 1, 8)
-	if err != nil {
-		t.Fatal(err)
+	p, best := affinities(t, data, 8), float64(want["tsne-divergence"][0])
+	for landmarks, slack := range map[int]float64{1000: 1.1, 20: 1.3} {
+		places, err := tsne(t.Context(), data.X, 1, 8, landmarks)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := jointDivergence(p, places); !(got < slack*best) {
+			t.Errorf("with %d landmarks the divergence is %g, and scikit-learn's is %g", landmarks, got, best)
+		}
 	}
-	p, n := affinities(t, data, 8), data.X.Rows
+}
+
+func jointDivergence(p, places fit.Matrix) float64 {
+	n := p.Rows
 	divergence, total := 0.0, -float64(n)
 	for i := range n {
 		for j := range n {
@@ -112,8 +121,34 @@ func TestTSNEReachesScikitLearnsDivergence(t *testing.T) {
 			total += w
 		}
 	}
-	if divergence += math.Log(total); !(divergence < 1.1*float64(want["tsne-divergence"][0])) {
-		t.Errorf("the divergence is %g, and scikit-learn's is %g", divergence, want["tsne-divergence"][0])
+	return divergence + math.Log(total)
+}
+
+// There are more clusters than landmarks, so landmarks alone could not keep them apart.
+func TestSNEKeepsNeighboursThatAreNoLandmarks(t *testing.T) {
+	const clusters, each = 60, 6
+	random := rand.New(rand.NewPCG(1, 1))
+	centres, x := gaussian(random, clusters, 20, 1), gaussian(random, clusters*each, 20, 0.4)
+	for i := range x.Rows {
+		kernel.Axpy(x.Row(i), 1, centres.Row(i%clusters))
+	}
+	together := func(places fit.Matrix) (share float64) {
+		for i := range places.Rows {
+			nearest := (i + 1) % places.Rows
+			for j := range places.Rows {
+				if j != i && distance(places, i, j) < distance(places, i, nearest) {
+					nearest = j
+				}
+			}
+			if nearest%clusters == i%clusters {
+				share += 1 / float64(places.Rows)
+			}
+		}
+		return share
+	}
+	start := together(mustTransform(t, PCA{Size{Dims: 3}}, labelled(x, 2)))
+	if end := together(mustTransform(t, SNE{Size{Dims: 3}, 5, 20}, labelled(x, 2))); start > 0.6 || end < 0.95 {
+		t.Errorf("the share of points next to one of their own cluster goes from %.2f to %.2f", start, end)
 	}
 }
 

@@ -12,7 +12,7 @@ import (
 // in the data and d that in the map.
 type Sammon struct {
 	Size Size
-	// Landmarks is the number of samples that each is compared with, or 0 for 1,000.
+	// Landmarks is the number of samples that each is compared with, or 0 for 500.
 	Landmarks int
 }
 
@@ -23,26 +23,23 @@ func (s Sammon) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error
 		// touching, a share of the data's radius, softens every distance, so that equal samples divide nothing by zero.
 		touching = 0.01
 	)
-	l, err := newLayout(ctx, "sammon", data, s.Size, s.Landmarks)
+	l, err := newLayout(ctx, "sammon", data, s.Size, s.Landmarks, 0)
 	if err != nil {
 		return nil, err
 	}
 	softening := filled(l.target.Cols, touching*touching)
-	inverseRoots := func(i int, squares []float32) {
+	inverseRoots := func(squares []float32) {
 		kernel.Axpy(squares, 1, softening)
 		kernel.Sqrt(squares)
 		for j, d := range squares {
 			squares[j] = 1 / d
 		}
-		if i < len(squares) {
-			squares[i] = 0
-		}
 	}
-	kernel.Parallel(l.target.Rows, func(i int) { inverseRoots(i, l.target.Row(i)) })
-	inertias := l.inertias(l.target)
+	kernel.Parallel(l.target.Rows, func(i int) { inverseRoots(l.target.Row(i)) })
+	inertias := l.inertias()
 	err = repeat(ctx, "Sammon mapping", rounds, func(int) {
-		squaredDistances(l.forces, l.places, func(i int, row []float32) {
-			inverseRoots(i, row)
+		l.squaredDistances(l.forces, l.places, func(i int, row []float32) {
+			inverseRoots(row)
 			kernel.Scale(row, -1)
 			kernel.Axpy(row, 1, l.target.Row(i)) // 1/δ - 1/d
 		})

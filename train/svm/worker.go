@@ -136,7 +136,7 @@ func (w *worker) choose(i int) {
 		}
 		return
 	}
-	if w.x.Cols <= narrow {
+	if w.x.Cols <= narrow && batch == tile {
 		return // choosing would cost more than computing
 	}
 	middle, least := (w.top+w.bottom)/2, float32(0)
