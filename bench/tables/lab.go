@@ -53,7 +53,11 @@ func (l lab) measure(ctx context.Context, c cell) (*result, error) {
 	if c.pipeline == ownClassifier {
 		return l.recorded(c), nil
 	}
-	method := []string{"--pipeline", c.pipeline}
+	pipeline, data, err := l.pastFront(ctx, c.pipeline, data)
+	if err != nil {
+		return nil, err
+	}
+	method := []string{"--pipeline", pipeline}
 	if name, isPreset := strings.CutPrefix(c.pipeline, "preset "); isPreset {
 		method = []string{"--preset", name}
 	}

@@ -14,9 +14,11 @@ type study struct {
 	name       string
 	source     *source
 	front, svm string
-	dims       []int
-	classes    int
-	lengths    []string
+	// first is a layer that stands before every stack, but not before a single layer.
+	first   string
+	dims    []int
+	classes int
+	lengths []string
 	// raw and paper are the paper's percentages: without any layer, and for each layer in the order of the columns.
 	raw   float64
 	paper map[string][]float64
@@ -26,6 +28,9 @@ type study struct {
 // pipeline stacks layers of the given sizes, and stretches them unless length is "".
 func (s study) pipeline(layer string, dims []int, length string) string {
 	steps := s.front
+	if len(dims) > 1 {
+		steps += s.first
+	}
 	for _, d := range dims {
 		if layer == "lda" {
 			d = min(d, s.classes-1)
@@ -45,24 +50,39 @@ func (s study) cell(layer string, dims []int, length string) cell {
 	return cell{source: s.source, pipeline: s.pipeline(layer, dims, length), rank: 10 * s.rank}
 }
 
-func (s study) table() table {
+// withSVM is the study with another classifier.
+func (s study) withSVM(svm string) study {
+	s.svm = svm
+	return s
+}
+
+// table has a column for each of the given lengths, or for all of the study's.
+func (s study) table(lengths ...string) table {
+	if len(lengths) == 0 {
+		lengths = s.lengths
+	}
 	t := table{name: s.name, header: []string{"Layer", "Shallow", "Deep"}}
-	for _, length := range s.lengths {
+	for _, length := range lengths {
 		t.header = append(t.header, "L = "+length)
 	}
 	raw := s.cell("", nil, "")
 	raw.paper = s.raw
 	t.rows = [][]cell{{{text: "none"}, raw}}
 	for _, layer := range layerTypes {
-		row := []cell{s.cell(layer, s.dims[len(s.dims)-1:], ""), s.cell(layer, s.dims, "")}
-		for i, length := range s.lengths {
-			row = append(row, s.cell(layer, s.dims, length))
-			row[2+i].rank += 1 + i // long stretches cost most
+		figures := s.paper[layer]
+		if figures == nil {
+			figures = make([]float64, 2+len(s.lengths))
 		}
-		for i, figure := range s.paper[layer] {
-			row[i].paper = figure
+		shallow, deep := s.cell(layer, s.dims[len(s.dims)-1:], ""), s.cell(layer, s.dims, "")
+		shallow.paper, deep.paper = figures[0], figures[1]
+		row := []cell{{text: layer}, shallow, deep}
+		for _, length := range lengths {
+			stretched := s.cell(layer, s.dims, length)
+			stretched.paper = figures[2+slices.Index(s.lengths, length)]
+			stretched.rank++
+			row = append(row, stretched)
 		}
-		t.rows = append(t.rows, append([]cell{{text: layer}}, row...))
+		t.rows = append(t.rows, row)
 	}
 	return t
 }
@@ -74,13 +94,14 @@ func (s study) headline(layer, length string) []cell {
 		length = s.lengths[slices.Index(figures, slices.Max(figures))]
 	}
 	ours := cell{source: s.source, pipeline: s.pipeline(layer, s.dims, length)}
-	gap := ours
+	gap, cost := ours, ours
+	cost.cost = true
 	gap.paper, gap.difference = figures[slices.Index(s.lengths, length)], true
-	return []cell{{text: s.name}, {text: "`" + ours.pipeline + "`"}, ours, {text: fmt.Sprintf("%.2f", gap.paper)}, gap}
+	return []cell{{text: s.name}, {text: "`" + ours.pipeline + "`"}, ours, {text: fmt.Sprintf("%.2f", gap.paper)}, gap, cost}
 }
 
 func headlines() table {
-	t := table{name: "headlines", header: []string{"Data", "Pipeline", "Ours", "Paper", "Difference"}}
+	t := table{name: "headlines", header: []string{"Data", "Pipeline", "Ours", "Paper", "Difference", "CPU time and memory"}}
 	for _, layer := range layerTypes {
 		t.rows = append(t.rows, uspsStudy.headline(layer, ""))
 	}
@@ -91,12 +112,11 @@ func headlines() table {
 
 // lengthSweep is the paper's figure 8. Its second row leaves gamma at libsvm's default, one over the number of values.
 func lengthSweep() table {
-	t := table{name: "length", header: []string{"L"}, rows: [][]cell{{{text: "gamma follows the data"}}, {{text: "gamma = 1/L, C = 1"}}}}
-	for _, length := range []int{16, 32, 64, 128, 256, 512, 682, 1000, 2000, 4000} {
+	t := table{name: "length", header: []string{"L"}, rows: [][]cell{{{text: "gamma follows the data"}}, {{text: "gamma = 1/L"}}}}
+	for _, length := range []int{16, 64, 128, 256, 512, 682, 1000, 2000} {
 		t.header = append(t.header, fmt.Sprint(length))
-		fixed := uspsStudy
-		fixed.svm = fmt.Sprintf("svm:c=1:gamma=%.3g", 1/float64(length))
-		for i, s := range []study{uspsStudy, fixed} {
+		fixed := uspsStudy.withSVM(fmt.Sprintf("svm:c=1:gamma=%.3g", 1/float64(length)))
+		for i, s := range []study{uspsStudy.withSVM("svm:c=1"), fixed} {
 			t.rows[i] = append(t.rows[i], s.cell("pca", s.dims, fmt.Sprint(length)))
 		}
 	}
@@ -117,16 +137,36 @@ func depthSweep() table {
 		}
 		t.rows = append(t.rows, row)
 	}
-	add(uspsStudy, 256, "512")
-	add(letterStudy, 16, "500")
+	add(uspsStudy.withSVM("svm:c=10"), 256, "512")
+	add(letterStudy.withSVM(letterSVM), 16, "500")
 	return t
 }
 
-func init() {
-	textures := study{
-		name: "kth-tips", source: pictureFolder("kth-tips", 40, 5), front: "grey,lbp:1:codes=ri,pca:12,pca:10,", dims: []int{8, 6}, classes: 10,
-		svm: "svm", lengths: []string{"12", "24", "48", "96", "192", "500", "inf"}, rank: 1,
+// swarm compares the two searches on the paper's best USPS pipeline.
+func swarm() table {
+	t := table{name: "swarm", header: []string{"Classifier", "Accuracy", "CPU time and memory"}}
+	for _, svm := range []string{"svm:c=10", "svm", "svm:search=pso"} {
+		c := uspsStudy.withSVM(svm).cell("pca", uspsStudy.dims, "512")
+		cost := c
+		cost.cost = true
+		t.rows = append(t.rows, []cell{{text: "`" + svm + "`"}, c, cost})
 	}
-	tables = append(tables, headlines(), uspsStudy.table(), letterStudy.table(), cifar36Study.table(), cifar256Study.table(),
-		textures.table(), lengthSweep(), depthSweep())
+	return t
+}
+
+// textureStudy follows the paper's tables 1 and 2, with twelve principal components for its twelve perceptual features.
+func textureStudy(name string, dims ...int) study {
+	return study{
+		name: name, source: kthFolds, front: lbp36 + "pca:12,", first: "pca:10,", dims: dims, classes: 10,
+		svm: "svm", lengths: []string{"12", "24", "48", "96", "192", "500", "inf"}, rank: 2,
+	}
+}
+
+// letterSVM has the paper's C.
+const letterSVM = "svm:c=35"
+
+func init() {
+	tables = append(tables, headlines(), uspsStudy.table(), swarm(), letterStudy.withSVM(letterSVM).table(),
+		cifar36Study.table("200"), cifar256Study.table("256"), // the paper's best lengths
+		textureStudy("kth-tips-6", 8, 6).table(), textureStudy("kth-tips-3", 8, 6, 5, 4, 3).table("12", "96", "inf"), lengthSweep(), depthSweep())
 }

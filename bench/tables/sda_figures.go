@@ -27,7 +27,7 @@ var (
 		},
 	}
 	cifar36Study = study{
-		name: "cifar-36", source: cifar, front: "grey,lbp:1:codes=ri,", dims: []int{18, 9}, classes: 10, svm: "svm:c=1",
+		name: "cifar-36", source: cifar, front: lbp36, dims: []int{18, 9}, classes: 10, svm: "svm:c=1",
 		lengths: []string{"36", "72", "200", "500", "inf"}, rank: 3,
 		raw: 32.25, paper: map[string][]float64{
 			"pca":    {33.79, 33.85, 33.98, 34.39, 34.89, 34.78, 33.58},
@@ -40,7 +40,7 @@ var (
 		},
 	}
 	cifar256Study = study{
-		name: "cifar-256", source: cifar, front: "grey,lbp:1:codes=all,", dims: []int{128, 64, 32}, classes: 10, svm: "svm:c=1",
+		name: "cifar-256", source: cifar, front: lbp256, dims: []int{128, 64, 32}, classes: 10, svm: "svm:c=1",
 		lengths: []string{"64", "128", "256", "500", "1000", "inf"}, rank: 3,
 		raw: 32.18, paper: map[string][]float64{
 			"pca":    {33.78, 33.82, 33.98, 34.05, 34.51, 34.42, 34.35, 33.82},

@@ -24,6 +24,10 @@ func pictureFolder(name string, trainPerClass, repeats int) *source {
 	}}
 }
 
+var kthFolds = &source{"kth-tips-folds", func(_ context.Context, l lab) ([]string, error) {
+	return []string{filepath.Join(l.data, "kth-tips"), "--folds", "5"}, nil
+}}
+
 var usps = &source{"usps", func(_ context.Context, l lab) ([]string, error) {
 	return []string{filepath.Join(l.data, "usps", "zip.train.gz"), "--test", filepath.Join(l.data, "usps", "zip.test.gz")}, nil
 }}

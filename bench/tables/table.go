@@ -26,6 +26,8 @@ type cell struct {
 	paper float64
 	// difference shows how far the result is from the paper's, in place of the result.
 	difference bool
+	// cost shows the CPU time and memory that it took.
+	cost bool
 	// rank orders the work, the lowest first.
 	rank int
 }
@@ -37,9 +39,13 @@ func (c cell) format(recorded func(cell) *result) string {
 		return c.text
 	}
 	text := "not run"
-	if r := recorded(c); r != nil && c.difference {
+	switch r := recorded(c); {
+	case r == nil:
+	case c.difference:
 		return fmt.Sprintf("%+.2f", 100*r.Accuracy-c.paper)
-	} else if r != nil {
+	case c.cost:
+		return fmt.Sprintf("%.0f s, %d MB", r.CPUSeconds, r.PeakBytes>>20)
+	default:
 		if text = fmt.Sprintf("%.2f", 100*r.Accuracy); r.Stddev > 0 {
 			text += fmt.Sprintf(" ± %.1f", 100*r.Stddev)
 		}

@@ -40,7 +40,7 @@ func (s SNE) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error) {
 	precision := l.pickNeighbours(perplexity)
 	kernel.Scale(l.places.Data, float32(math.Sqrt(precision))) // so that q starts near p
 	inertias, ones := l.inertias(), filled(l.target.Cols, 1)
-	rounds := 20 // more only fit the noise of sampled landmarks
+	rounds := 20 // with sampled landmarks, more gain nothing
 	if l.exact() {
 		rounds = 60
 	}
