@@ -76,8 +76,8 @@ func init() {
 		},
 	)
 	addPresets(Preset{
-		Name: "sda", Summary: "stacked projections, the stretch and an SVM",
-		Pictures: "pca:128,wccn,stretch:512,svm",
-		Tables:   "standardize,svm",
+		Name: "sda", Summary: "any pictures, or a table: stacked projections, the stretch and an SVM",
+		Pictures: "resize:96x96,lbp:1:2:4:grid=3x3:hues,pca:128,wccn,unit,stretch:1024,svm",
+		Tables:   "standardize,mfa,stretch:inf,svm",
 	})
 }

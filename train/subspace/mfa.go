@@ -14,7 +14,7 @@ import (
 // MFA is marginal Fisher analysis (Yan and others 2007). It draws each sample toward its nearest neighbours
 // in its class, and away from those in other classes. Unlike LDA, it is not limited by the number of classes.
 type MFA struct {
-	// Dims is 0 for up to 32.
+	// Dims is 0 for up to 64.
 	Dims int
 	// Within and Between count the two kinds of neighbour. At 0 they are the paper's 5 and 15.
 	Within, Between int
@@ -48,7 +48,7 @@ func (m MFA) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	s, err := Leading(ctx, productT(product(white, between), white), Size{Dims: cmp.Or(m.Dims, 32)})
+	s, err := Leading(ctx, productT(product(white, between), white), Size{Dims: cmp.Or(m.Dims, 64)})
 	if err != nil {
 		return nil, err
 	}
