@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -26,7 +27,7 @@ Give --preset or --pipeline several times to compare. With -m, a finished model 
 With --door, it enrols three photos of each person who has five or more, and counts misses and strangers let in.
 
 Examples:
-   facerec eval people/ --preset face,dbnesr --train-per-class 5 --repeats 20
+   facerec eval people/ --preset face,dbnesr --train-per-class 5 --repeats 20 --report people.html
    facerec eval train.csv --test test.csv --pipeline svm --pipeline pca:32,stretch:512,svm
    facerec eval more-people/ -m faces.model --json
    facerec eval staff/ --door`,
@@ -35,7 +36,7 @@ Examples:
 		&cli.IntFlag{Name: "repeats", Value: 10, Usage: "draw those `R` times"},
 		&cli.IntFlag{Name: "folds", Value: 5, Usage: "cross-validate in `K` stratified folds"},
 		&cli.StringFlag{Name: "test", Usage: "train on all of DATA, and test on this folder or `TABLE`", TakesFile: true},
-		modelFlag(), jsonFlag()),
+		modelFlag(), jsonFlag(), reportFlag()),
 	Action: runEval,
 }
 
@@ -58,7 +59,7 @@ func runEval(c *cli.Context) error {
 	if err := printEvaluation(c, evaluation.Results); err != nil {
 		return err
 	}
-	return status
+	return cmp.Or(writeEvaluationReport(c, evaluation), status)
 }
 
 // testsModel reports whether -m stands on the command line. FACEREC_MODEL alone doesn't ask for that.

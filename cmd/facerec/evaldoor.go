@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -32,7 +33,7 @@ func firstSet(c *cli.Context, flags ...string) string {
 }
 
 func runDoorTrial(c *cli.Context) error {
-	if flag := firstSet(c, "preset", "pipeline", "backbone", "folds", "repeats", "test", "report"); flag != "" {
+	if flag := firstSet(c, "preset", "pipeline", "backbone", "folds", "repeats", "test"); flag != "" {
 		return usagef(c, "--door tests a finished model, and takes no --%s", flag)
 	}
 	trial := roster.Trial{Enrol: 3, GallerySize: c.Int("members")}
@@ -50,7 +51,7 @@ func runDoorTrial(c *cli.Context) error {
 		return err
 	}
 	chosen := model.Calibration().StrangerRate(c.Float64("stranger-rate"))
-	trial.Rates = []float64{min(10*chosen, 0.5), chosen, chosen / 10}
+	trial.Rates = append([]float64{min(10*chosen, 0.5), chosen, chosen / 10}, reportRates(c)...)
 
 	subjects, err := subjectsIn(c.Args().First())
 	if err != nil {
@@ -73,10 +74,9 @@ func runDoorTrial(c *cli.Context) error {
 	for _, v := range outcome.Refused {
 		notef("not enrolled: %s: %v", v.Source, v.Err)
 	}
-	if err := printDoorTrial(c, outcome, outcome.Tallies[1]); err != nil {
-		return err
-	}
-	return status
+	printed := outcome
+	printed.Tallies = outcome.Tallies[:3]
+	return cmp.Or(printDoorTrial(c, printed, outcome.Tallies[1]), writeDoorReport(c, outcome, outcome.Tallies[1]), status)
 }
 
 // reportUnread drops the pictures that could not be read, which would flatter the count of strangers.

@@ -24,8 +24,9 @@ var inspectCommand = &cli.Command{
 	ArgsUsage: "[MODEL]",
 	Description: `Examples:
    facerec inspect faces.model
+   facerec inspect faces.model --report faces.html --sample ada.jpg
    facerec inspect --json`,
-	Flags:  []cli.Flag{modelFlag(), jsonFlag()},
+	Flags:  append(modelReportFlags(), modelFlag(), jsonFlag()),
 	Action: runInspect,
 }
 
@@ -73,6 +74,9 @@ func runInspect(c *cli.Context) error {
 	}
 	summary, err := summarizeModel(model)
 	if err != nil {
+		return err
+	}
+	if err := writeModelReport(c, model); err != nil {
 		return err
 	}
 	if c.Bool("json") {
