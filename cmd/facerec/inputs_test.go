@@ -13,8 +13,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
+	"slices"
 	"strings"
-	"syscall"
 	"testing"
 
 	"facerec/internal/testenv"
@@ -47,10 +48,6 @@ func textureClassifier(t *testing.T) func(args ...string) *exec.Cmd {
 
 func rowClassifier(t *testing.T, firstClass string) func(args ...string) *exec.Cmd {
 	return classifier(t, writeInput(t, "table", fmt.Appendf(nil, "\"%s\",1,1\n\"%[1]s\",1,2\nelm,8,8\nelm,8,9\n", firstClass)), "svm:c=1")
-}
-
-func peakMegabytes(command *exec.Cmd) int64 {
-	return int64(command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) >> 10
 }
 
 func TestNamesCannotForgeOutput(t *testing.T) {
@@ -104,26 +101,38 @@ func TestPipesAnswerAtOnceAndCloseQuietly(t *testing.T) {
 	}
 }
 
-func TestLargeInputsFitInLittleMemory(t *testing.T) {
-	if testing.Short() {
-		t.Skip("takes a few seconds")
+func TestLimitsHoldUnderAMemoryCap(t *testing.T) {
+	if build, _ := debug.ReadBuildInfo(); testing.Short() || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("takes a few seconds, and leaves the race detector no room")
 	}
-	var photo bytes.Buffer
-	if err := jpeg.Encode(&photo, image.NewYCbCr(image.Rect(0, 0, 8160, 6144), image.YCbCrSubsampleRatio420), nil); err != nil {
-		t.Fatal(err)
+	encoded := func(w, h int) []byte {
+		var data bytes.Buffer
+		if err := jpeg.Encode(&data, image.NewYCbCr(image.Rect(0, 0, w, h), image.YCbCrSubsampleRatio420), nil); err != nil {
+			t.Fatal(err)
+		}
+		return data.Bytes()
 	}
+	claim := bytes.Replace(encoded(0x101, 0x101), []byte{8, 1, 1, 1, 1, 3}, []byte{8, 0x27, 0x10, 0x27, 0x10, 3}, 1)
+	pictures, rows := textureClassifier(t), rowClassifier(t, "oak")
 	for name, c := range map[string]struct {
-		command          *exec.Cmd
-		input            []byte
-		lines, megabytes int
+		classify func(...string) *exec.Cmd
+		input    []byte
+		lines    int
+		refusal  string
 	}{
-		"50 MP":          {textureClassifier(t)(), photo.Bytes(), 1, 200},
-		"a million rows": {rowClassifier(t, "oak")("--threads", "2"), bytes.Repeat([]byte("1.25,2.5\n"), 1_000_000), 1_000_000, 100},
+		"50 MP":          {pictures, encoded(8160, 6144), 1, ""},
+		"a million rows": {rows, bytes.Repeat([]byte("1.25,2.5\n"), 1_000_000), 1_000_000, ""},
+		"a false size":   {pictures, claim, 1, "claims 10000x10000 pixels"},
+		"a huge size":    {pictures, []byte("P6 60000 60000 255\nabc"), 1, "past the limit of 120 megapixels"},
+		"a huge frame":   {pictures, []byte("YUV4MPEG2 W10000 H10000 C444\nFRAME\nabc"), 1, "cut short"},
+		"an endless row": {rows, bytes.Repeat([]byte("1,"), 20<<20), 1, "longer than the limit"},
 	} {
-		c.command.Stdin = bytes.NewReader(c.input)
-		output, err := c.command.Output()
-		if lines, peak := bytes.Count(output, []byte("\n")), peakMegabytes(c.command); err != nil || lines != c.lines || peak > int64(c.megabytes) {
-			t.Errorf("%s: %d lines in %d MB: %v", name, lines, peak, err)
+		var stderr strings.Builder
+		command := exec.Command("sh", append([]string{"-c", `ulimit -d 262144 && exec "$@"`, "sh"}, c.classify("--threads", "2").Args...)...)
+		command.Stdin, command.Stderr = bytes.NewReader(c.input), &stderr
+		output, err := command.Output()
+		if lines := bytes.Count(output, []byte("\n")); lines != c.lines || (err == nil) != (c.refusal == "") || !strings.Contains(stderr.String(), c.refusal) {
+			t.Errorf("%s: %d lines, %v: %.200s", name, lines, err, &stderr)
 		}
 	}
 }

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/xml"
+	"errors"
 	"fmt"
+	"io"
 	"math"
 	"reflect"
 	"slices"
@@ -48,13 +50,12 @@ func textOf(t *testing.T, p *Page) string {
 				t.Errorf("the page has %s=%q", attribute.Key, attribute.Val)
 			}
 			if encoded, isChart := strings.CutPrefix(attribute.Val, "data:image/svg+xml;base64,"); isChart {
-				var chart struct {
-					Labels []string `xml:"g>text"`
+				chart := xml.NewDecoder(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
+				for token, err := chart.Token(); !errors.Is(err, io.EOF); token, err = chart.Token() {
+					if label, isText := must(token, err).(xml.CharData); isText {
+						text.WriteString("chart:" + string(label) + "|")
+					}
 				}
-				if err := xml.Unmarshal(must(base64.StdEncoding.DecodeString(encoded)), &chart); err != nil {
-					t.Error(err)
-				}
-				text.WriteString("chart:" + strings.Join(chart.Labels, "|chart:") + "|")
 			}
 		}
 	}
