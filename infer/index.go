@@ -73,24 +73,15 @@ func (x *Index) Set(slot int, template []float32) {
 	}
 	x.checkLength(template)
 	chunk.scales[row] = peak / 127
-	coarse, fine := chunk.coarse[row*x.stride:][:len(template)], chunk.fine[row*x.stride:][:len(template)]
-	gain := 127 * 65536 / peak
-	for i, v := range template {
-		fixed := int32(v * gain)
-		coarse[i], fine[i] = int8((fixed+32768)>>16), int16(fixed)
-	}
+	kernel.SplitFixed(chunk.coarse[row*x.stride:], chunk.fine[row*x.stride:], template, 127*65536/peak)
 }
 
 // peakOf returns the largest magnitude, or 0 where a value is not finite.
 func peakOf(vector []float32) float32 {
-	var peak uint32
-	for _, v := range vector {
-		peak = max(peak, math.Float32bits(v)<<1)
+	if peak := kernel.MaxMagnitude(vector); peak <= math.MaxFloat32 {
+		return peak
 	}
-	if peak >= 0xFF000000 {
-		return 0
-	}
-	return math.Float32frombits(peak >> 1)
+	return 0
 }
 
 func (x *Index) checkLength(vector []float32) {
