@@ -2,12 +2,15 @@ package store
 
 import (
 	"bufio"
+	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"io"
 	"os"
+	"runtime"
 	"slices"
 	"time"
 
@@ -52,27 +55,31 @@ const (
 // Export writes the named people, or everybody where names is empty, and returns how many. With a
 // passphrase the output is an age file. With "" it is plain text, which anybody can read.
 func (g *Gallery) Export(w io.Writer, passphrase string, names ...string) (int, error) {
+	// The buffer holds back age's header, so that a refused export writes nothing.
+	out := bufio.NewWriterSize(w, 64<<10)
+	plain, finish := io.Writer(out), func() error { return nil }
+	if passphrase != "" {
+		recipient, err := age.NewScryptRecipient(passphrase)
+		if err != nil {
+			return 0, err
+		}
+		recipient.SetWorkFactor(exportWorkFactor)
+		encrypted, err := age.Encrypt(out, recipient)
+		if err != nil {
+			return 0, err
+		}
+		plain, finish = encrypted, encrypted.Close
+		runtime.GC() // The snapshot can then reuse scrypt's memory.
+	}
 	s, err := g.snapshot(names)
 	if err != nil {
 		return 0, err
 	}
-	if passphrase == "" {
-		return s.write(w)
-	}
-	recipient, err := age.NewScryptRecipient(passphrase)
+	people, err := s.write(plain)
 	if err != nil {
 		return 0, err
 	}
-	recipient.SetWorkFactor(exportWorkFactor)
-	encrypted, err := age.Encrypt(w, recipient)
-	if err != nil {
-		return 0, err
-	}
-	people, err := s.write(encrypted)
-	if err != nil {
-		return 0, err
-	}
-	return people, encrypted.Close()
+	return people, cmp.Or(finish(), out.Flush())
 }
 
 // snapshot is a copy of sealed blocks, so that a slow destination holds up no writer.
@@ -122,16 +129,15 @@ func (g *Gallery) snapshot(names []string) (s snapshot, err error) {
 }
 
 func (s snapshot) write(w io.Writer) (people int, err error) {
-	out, sum := bufio.NewWriterSize(w, 64<<10), sha256.New()
+	var line bytes.Buffer
+	encoder, sum := json.NewEncoder(&line), sha256.New()
 	writeLine := func(value any) {
-		if err != nil {
-			return
+		if line.Reset(); err == nil {
+			err = encoder.Encode(value)
 		}
-		var line []byte
-		if line, err = json.Marshal(value); err == nil {
-			sum.Write(line)
-			_, _ = out.Write(line) // the error is kept for the next write
-			err = out.WriteByte('\n')
+		if err == nil {
+			sum.Write(line.Bytes()[:line.Len()-1])
+			_, err = w.Write(line.Bytes())
 		}
 	}
 	writeLine(exportHead{exportFormat, formatVersion, s.model.ID, s.model.Dim})
@@ -149,8 +155,5 @@ func (s snapshot) write(w io.Writer) (people int, err error) {
 		s.sealed[number], err = nil, errors.Join(err, damage)
 	}
 	writeLine(exportEnd{&people, hex.EncodeToString(sum.Sum(nil))})
-	if err != nil {
-		return 0, err
-	}
-	return people, out.Flush()
+	return people, err
 }

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-REPEATS = 7
+REPEATS = 5
 
 
 def measure(command: list[str]) -> tuple[float, float, float]:
@@ -42,17 +42,17 @@ def write_export(path: Path, head: str, people: int) -> None:
 
 def main(facerec: str, model: str, photo: str, folder: Path) -> None:
     gallery, export = folder / "gallery.db", folder / "people.jsonl"
-    os.environ.update(FACEREC_MODEL=model, FACEREC_GALLERY=str(gallery))
+    os.environ.update(FACEREC_MODEL=model, FACEREC_GALLERY=str(gallery), FACEREC_PASSPHRASE="a passphrase")
     steps = {
         "import": ["gallery", "import", str(export)],
         "identify": ["identify", photo],
         "enroll": ["enroll", "ada", photo],
         "remove": ["gallery", "remove", "ada"],
         "list": ["gallery", "list"],
-        "export": ["gallery", "export", "--plain"],
+        "export": ["gallery", "export"],
     }
     measure([facerec, *steps["enroll"]])
-    head = subprocess.check_output([facerec, *steps["export"]], stderr=subprocess.DEVNULL, text=True).splitlines()[0]
+    head = subprocess.check_output([facerec, "gallery", "export", "--plain"], stderr=subprocess.DEVNULL, text=True).splitlines()[0]
     print(f"{'people':>7} {'command':9} {'ms':>6} {'CPU ms':>6} {'MB':>4}   (the least time and the most memory of {REPEATS} runs)")
     for people in 1, 10_000, 100_000:
         write_export(export, head, people)
