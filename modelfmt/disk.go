@@ -3,19 +3,20 @@ package modelfmt
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
+	"syscall"
 
 	"facerec/internal/atomicfile"
 	"facerec/internal/hint"
+	"facerec/internal/mapped"
 )
 
 // File is a model whose tensors are mapped from disk. They are valid until Close.
 type File struct {
 	*Model
 	// Size is the length of the file in bytes.
-	Size   int
-	mapped []byte
+	Size    int
+	release func() error
 }
 
 // Open maps and checks a model file. While it is open, replace the file by renaming, as Save does,
@@ -26,40 +27,26 @@ func Open(path string) (*File, error) {
 		return nil, err
 	}
 	defer source.Close()
-	info, err := source.Stat()
-	if err != nil {
-		return nil, err
+	data, release, err := mapped.Read(source, MaxFileSize)
+	if errors.Is(err, mapped.ErrTooLarge) || errors.Is(err, syscall.EISDIR) {
+		return nil, hint.Errorf("a model is one file, of at most 2 GB, or 64 MB through a pipe", "%s: %w", path, ErrNotModel)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	if info.IsDir() || info.Size() > MaxFileSize {
-		return nil, hint.Errorf("a model is one file, of at most 2 GB", "%s: %w", path, ErrNotModel)
-	}
-	file := new(File)
-	var data []byte
-	if info.Size() > 0 {
-		data, err = mapFile(source, int(info.Size()))
-		file.mapped = data
-	} else { // a pipe
-		data, err = io.ReadAll(io.LimitReader(source, maxPipedSize))
-	}
-	if err == nil {
-		file.Size = len(data)
-		file.Model, err = Decode(data)
-	}
-	if err != nil {
+	file := &File{Size: len(data), release: release}
+	if file.Model, err = Decode(data); err != nil {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	return file, nil
 }
 
-const maxPipedSize = 128 << 20
-
 // Close releases the mapping.
 func (f *File) Close() error {
-	mapped := f.mapped
-	if f.mapped = nil; mapped == nil {
+	release := f.release
+	if f.release = nil; release == nil {
 		return nil
 	}
-	return unmap(mapped)
+	return release()
 }
 
 // Save writes a model by rename, so that path holds either the old file or the whole new one.

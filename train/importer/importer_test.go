@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -88,7 +89,7 @@ func TestRefusals(t *testing.T) {
 		{doormodel.Detector, "", doormodel.Detector, "is a face detector"},
 		{doormodel.Detector, "", "untrained", "gives 32 values"},
 		{doormodel.Detector, "", "liveness-constant", "does not depend on its input"},
-		{doormodel.Detector, "", "liveness-credulous", "every sample for a living face"},
+		{doormodel.Detector, "", "liveness-credulous", "16 of 16 grey prints for living faces"},
 	} {
 		t.Run(test.want, func(t *testing.T) {
 			_, err := importer.Build(t.Context(), importer.Options{Detector: source(t, test.detector), Embedder: source(t, test.embedder), Liveness: source(t, test.liveness)})
@@ -96,6 +97,21 @@ func TestRefusals(t *testing.T) {
 				t.Errorf("got %v, with the hint %q", err, hint.Of(err))
 			}
 		})
+	}
+}
+
+func TestLivenessEndsInOneSoftmax(t *testing.T) {
+	const brightness = 100
+	picture, live := slices.Repeat([]float32{brightness}, 3*80*80), math.Exp(0.05*brightness-6)
+	for _, ending := range []string{"logits", "softmax", "quotient"} {
+		model := build(t, importer.Options{Detector: source(t, doormodel.Detector), Liveness: source(t, "liveness-"+ending)})
+		answers, err := onnx.Answers(model.Liveness, [][]float32{picture})
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, want := float64(answers[0][0][1]), live/(live+2); math.Abs(got-want) > 1e-3 {
+			t.Errorf("with %s, live has the probability %v, want %v", ending, got, want)
+		}
 	}
 }
 

@@ -49,14 +49,22 @@ func (b *builder) addLiveness() error {
 	if isDetector(b.Liveness.Graph) {
 		return hint.Errorf(checkRoles, "it is a face detector")
 	}
-	stage, err := b.Liveness.Compile(onnx.Options{BGR: true, Width: 80, Height: 80, Outputs: b.Liveness.Outputs()[:1], Probabilities: true})
+	options := onnx.Options{BGR: true, Width: 80, Height: 80, Outputs: b.Liveness.Outputs()[:1]}
+	stage, err := b.Liveness.Compile(options)
 	if err != nil {
 		return err
 	}
+	const prints = 16
 	in := inputOf(stage)
-	probes := b.scenes(in, 16)
-	probes = append(probes, varied(probes, in.Channels, 16)...)
+	probes := b.scenes(in, prints)
+	probes = append(probes, varied(probes, in.Channels, prints)...)
 	answers, err := onnx.Answers(stage, probes)
+	// Exporters spell a softmax in several ways, so it is told by its results.
+	if options.Softmax = slices.ContainsFunc(answers, notProbabilities); err == nil && options.Softmax {
+		if stage, err = b.Liveness.Compile(options); err == nil {
+			answers, err = onnx.Answers(stage, probes)
+		}
+	}
 	if err != nil {
 		return err
 	}
@@ -72,11 +80,20 @@ func (b *builder) addLiveness() error {
 	if spread := slices.Max(odds) - slices.Min(odds); !(spread >= leastLivenessSpread) {
 		return hint.Errorf(advice, "its answer does not depend on its input")
 	}
-	if !slices.ContainsFunc(answers, func(answer [][]float32) bool { return answer[0][1] < infer.LiveThreshold }) {
-		return hint.Errorf(advice, "it takes every sample for a living face, though all are flat prints")
+	fooled := slices.DeleteFunc(answers[:prints], func(answer [][]float32) bool { return answer[0][1] < infer.LiveThreshold })
+	if len(fooled) > prints/2 {
+		return hint.Errorf(advice, "it takes %d of %d grey prints for living faces", len(fooled), prints)
 	}
 	if b.model.Liveness, err = onnx.Compact(stage, probes); err == nil {
 		b.model.Liveness.Spec = "liveness"
 	}
 	return err
+}
+
+func notProbabilities(outputs [][]float32) bool {
+	var sum float64
+	for _, p := range outputs[0] {
+		sum += float64(p)
+	}
+	return slices.Min(outputs[0]) < 0 || math.Abs(sum-1) > 1e-3
 }

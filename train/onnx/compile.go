@@ -24,8 +24,8 @@ type Options struct {
 	Multiple int
 	// Outputs name the tensors to compute, which may lie inside the graph. None means the graph's own.
 	Outputs []string
-	// Probabilities ends the first output in a softmax, unless the network already does.
-	Probabilities bool
+	// Softmax turns the first output into probabilities.
+	Softmax bool
 }
 
 // Compile reads a network and compiles it, with float32 weights, for pixels from 0 to 255.
@@ -66,6 +66,7 @@ type compiler struct {
 // Compile turns the graph into a stage of kind "network", with float32 weights.
 func (g *Graph) Compile(options Options) (stage *modelfmt.Stage, err error) {
 	defer catch(&err)
+	defer runtime.KeepAlive(g) // its weights may be mapped
 	c := &compiler{Graph: g, options: options, values: map[string]*value{}, budget: 1<<24 + 8*int64(g.size)}
 	names := options.Outputs
 	if len(names) == 0 {
@@ -78,7 +79,7 @@ func (g *Graph) Compile(options Options) (stage *modelfmt.Stage, err error) {
 	}
 	outputs := make([]*layer, len(names))
 	for i, name := range names {
-		outputs[i] = c.output(name, i == 0 && options.Probabilities)
+		outputs[i] = c.output(name, i == 0 && options.Softmax)
 	}
 	c.fuse(outputs)
 	stage = c.stage(names, outputs)
@@ -209,11 +210,11 @@ func (c *compiler) run(n *node) {
 	}
 }
 
-func (c *compiler) output(name string, probabilities bool) *layer {
+func (c *compiler) output(name string, softmax bool) *layer {
 	v := c.lookup(name)
 	require(v.from != nil, "output %q does not depend on the picture", name)
 	l := c.arrange(v, sequence(v.rank())).from
-	if probabilities && l.kind != "softmax" {
+	if softmax {
 		flat := extent{1, 1, count(v.shape)}
 		l = c.emit("softmax", flat, c.sized(l, flat))
 	}

@@ -3,10 +3,12 @@ package onnx_test
 import (
 	"archive/zip"
 	"encoding/binary"
+	"errors"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -128,9 +130,8 @@ func TestScalingAndOrder(t *testing.T) {
 	}
 }
 
-func TestProbabilitiesAddsOneSoftmax(t *testing.T) {
-	checkAnswer(t, must(onnx.Compile(graphNamed("keras"), onnx.Options{Probabilities: true})), "keras", 9, 8)
-	stage := must(onnx.Compile(graphNamed("Gemm"), onnx.Options{Probabilities: true}))
+func TestSoftmaxIsAdded(t *testing.T) {
+	stage := must(onnx.Compile(graphNamed("Gemm"), onnx.Options{Softmax: true}))
 	var sum float64
 	for _, p := range must(onnx.Answers(stage, [][]float32{picture(216)}))[0][0] {
 		sum += math.Abs(float64(p))
@@ -203,6 +204,7 @@ func TestRefusals(t *testing.T) {
 		"constant-bomb": "far larger than its file",
 		"memory-bomb":   "too large",
 		"work-bomb":     "too large",
+		"endless":       "more than 32768 operations",
 		"huge-input":    "too large",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -213,6 +215,7 @@ func TestRefusals(t *testing.T) {
 	for data, want := range map[string]string{
 		"":                                      "not an ONNX network",
 		"<!DOCTYPE html><title>Sign in</title>": "not an ONNX network",
+		"PK\x03\x04archive/data.pkl":            "a PyTorch checkpoint",
 		"version https://git-lfs.github.com/spec/v1": "Git LFS pointer",
 		string(graphNamed("arcface")[:5000]):         "cut short",
 		strings.Repeat("\x3a\x02\x0a\x00", 1<<19):    "more than 524288 nodes",
@@ -231,7 +234,28 @@ func TestOversizedFileIsNotRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	_, err := onnx.ReadFile(file.Name())
-	checkRefusal(t, err, "larger than")
+	checkRefusal(t, err, "too large")
+}
+
+func TestLargeDamagedFileCostsNoMemory(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "zeros.onnx")
+	if err := errors.Join(os.WriteFile(path, graphNamed("arcface"), 0o600), os.Truncate(path, onnx.MaxBytes)); err != nil {
+		t.Fatal(err)
+	}
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := onnx.ReadFile(path)
+	runtime.ReadMemStats(&after)
+	if checkRefusal(t, err, "damaged"); after.TotalAlloc-before.TotalAlloc > 1<<20 {
+		t.Errorf("refusing it took %d bytes", after.TotalAlloc-before.TotalAlloc)
+	}
+}
+
+func TestDeadChannelsLeaveNoTinyWeights(t *testing.T) {
+	layer := must(onnx.Compile(graphNamed("conv-dead-channel"), sized)).Parts[0]
+	if got := layer.Tensors["weights"].Floats(); !slices.Equal(got, []float32{1, 2, 3, 0, 0, 0}) {
+		t.Errorf("the weights are %v", got)
+	}
 }
 
 // runIfSmall checks that whatever loads also runs, and gives as many values as it promised.

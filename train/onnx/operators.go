@@ -41,7 +41,7 @@ func operator(name string) func(*call) *value {
 		return (*call).reduction
 	case "Add", "Sub", "Mul", "Div", "Sum", "Max", "Min", "Pow", "Equal":
 		return (*call).arithmetic
-	case "Relu", "LeakyRelu", "PRelu", "Clip", "HardSigmoid", "HardSwish", "Gelu", "Mish", "Neg", "Reciprocal", "Elu":
+	case "Relu", "LeakyRelu", "PRelu", "Clip", "HardSigmoid", "HardSwish", "Gelu", "Mish", "Neg", "Reciprocal", "Elu", "Selu":
 		return (*call).activation
 	case "Sigmoid", "Tanh", "Exp", "Log", "Sqrt", "Erf", "Abs", "Softplus", "Floor", "Ceil":
 		return func(o *call) *value { return o.function(o.in[0], strings.ToLower(o.op), 0) }
@@ -158,6 +158,8 @@ func (o *call) activation() *value {
 		return o.binary("mul", x, o.function(o.function(x, "softplus", 0), "tanh", 0))
 	case "Elu":
 		return o.function(x, "elu", o.float("alpha", 1))
+	case "Selu":
+		return o.binary("mul", o.function(x, "elu", o.float("alpha", 1.67326324)), scalar(o.float("gamma", 1.05070099)))
 	case "Neg":
 		return o.binary("mul", x, &value{data: []float32{-1}, integer: true})
 	case "Reciprocal":

@@ -8,17 +8,18 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"io/fs"
 	"iter"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"facerec/internal/hint"
+	"facerec/internal/mapped"
 )
 
 const (
@@ -97,47 +98,53 @@ func catch(err *error) {
 	}
 }
 
-// ReadFile parses a network, with any weights that it keeps in files beside it.
+// ReadFile parses a network, with any weights that it keeps in files beside it. They must not change
+// while the graph is in use.
 func ReadFile(path string) (*Graph, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, hint.Errorf("give the path of an .onnx file", "%w", err)
 	}
 	defer file.Close()
-	data, err := readBounded(file, MaxBytes)
+	graph := new(Graph)
+	data, err := graph.hold(file)
 	if err != nil {
-		return nil, hint.Errorf("give the path of an .onnx file of at most 1 GiB", "%s: %w", path, err)
+		return nil, hint.Errorf("give the path of an .onnx file of at most 1 GiB, or pipe in at most 64 MiB", "%s: %w", path, err)
 	}
-	graph, err := Read(data, os.DirFS(filepath.Dir(path)))
-	if err != nil {
+	if err := graph.parse(data, os.DirFS(filepath.Dir(path))); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return graph, nil
 }
 
-func readBounded(file fs.File, limit int) ([]byte, error) {
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
+// hold maps a file for as long as the graph lives, so that a large one that is no network costs no memory.
+func (g *Graph) hold(file fs.File) ([]byte, error) {
+	data, release, err := mapped.Read(file, MaxBytes-g.size)
+	if err == nil {
+		runtime.AddCleanup(g, func(release func() error) { _ = release() }, release)
 	}
-	var data bytes.Buffer
-	if info.Size() <= int64(limit) {
-		data.Grow(int(info.Size()) + bytes.MinRead)
-		_, err = data.ReadFrom(io.LimitReader(file, int64(limit)+1))
-	}
-	if max(info.Size(), int64(data.Len())) > int64(limit) {
-		return nil, fmt.Errorf("the network is larger than %d bytes", MaxBytes)
-	}
-	return data.Bytes(), err
+	return data, err
 }
 
 // Read parses a network, and keeps data. Weights in other files are looked up in beside, which may be nil.
-func Read(data []byte, beside fs.FS) (_ *Graph, err error) {
+func Read(data []byte, beside fs.FS) (*Graph, error) {
+	graph := new(Graph)
+	if err := graph.parse(data, beside); err != nil {
+		return nil, err
+	}
+	return graph, nil
+}
+
+func (g *Graph) parse(data []byte, beside fs.FS) (err error) {
 	defer catch(&err)
 	if bytes.HasPrefix(data, []byte("version https://git-lfs")) {
 		refuse("fetch the real file with `git lfs pull`, or download its raw form", "this is a Git LFS pointer, not the network itself")
 	}
-	r := reader{Graph: &Graph{weights: map[string]*encoded{}}}
+	if bytes.HasPrefix(data, []byte("PK\x03\x04")) {
+		refuse("unpack it or, if it is from PyTorch, convert it with torch.onnx.export", "not an ONNX network, but a zip archive or a PyTorch checkpoint")
+	}
+	g.weights = map[string]*encoded{}
+	r := reader{Graph: g}
 	for f := range r.items(data) {
 		switch f.number {
 		case 7:
@@ -156,7 +163,7 @@ func Read(data []byte, beside fs.FS) (_ *Graph, err error) {
 	r.size = len(data)
 	r.attach(beside, digest)
 	digest.Sum(r.Hash[:0])
-	return r.Graph, nil
+	return nil
 }
 
 func isStandard(domain string) bool { return domain == "" || domain == "ai.onnx" }

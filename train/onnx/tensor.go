@@ -88,7 +88,7 @@ func (r *reader) attach(beside fs.FS, digest io.Writer) {
 			}
 			file, err := beside.Open(name)
 			if err == nil {
-				data, err = readBounded(file, MaxBytes-r.size)
+				data, err = r.hold(file)
 				file.Close()
 			}
 			if err != nil {

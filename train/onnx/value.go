@@ -10,6 +10,8 @@ import (
 const (
 	maxRank     = 8
 	maxElements = 1 << 28
+	// maxUnfused bounds the layers before fusion. An ArcFace ResNet-100 has about 600.
+	maxUnfused = 1 << 15
 )
 
 // value is an ONNX tensor: a constant, or a view of a layer's output.
@@ -62,7 +64,9 @@ func clamp(low, high float32) activation {
 
 func (c *compiler) emit(kind string, size extent, inputs ...*layer) *layer {
 	require(count(size[:]) > 0, "its output is empty")
-	c.charge(64)
+	if len(c.layers) >= maxUnfused {
+		refuse("use a smaller network", "the graph has more than %d operations", maxUnfused)
+	}
 	l := &layer{kind: kind, extent: size, inputs: inputs,
 		numbers: map[string]float64{}, words: map[string]string{}, lists: map[string][]int{}}
 	c.layers = append(c.layers, l)
@@ -242,7 +246,15 @@ func (l *layer) part(index map[*layer]int) modelfmt.Stage {
 	return part
 }
 
+// finite encodes weights. Training leaves those of dead channels tiny, and their products would be
+// subnormal numbers, which many processors multiply a hundred times more slowly. They become zero.
 func finite(values []float32, shape ...int) *modelfmt.Tensor {
+	const tiny = 1e-18
 	require(!slices.ContainsFunc(values, func(x float32) bool { return x-x != 0 }), "a weight is infinite or NaN")
+	for i, x := range values {
+		if -tiny < x && x < tiny {
+			values[i] = 0
+		}
+	}
 	return modelfmt.NewTensor(modelfmt.Float32, values, shape...)
 }

@@ -50,6 +50,7 @@ def convolutions() -> Iterator[Case]:
     for mode in "SAME_UPPER", "SAME_LOWER", "VALID":
         yield conv(mode.lower(), auto_pad=mode, strides=[2, 2])
     yield case("conv-oblong", lambda g: g.op("Conv", g.stem(), g.normal(5, 4, 1, 4)))
+    yield case("conv-dead-channel", lambda g: g.op("Conv", "x", g.fixed(np.reshape([1, 2, 3, 1e-30, -1e-40, 0], (2, 3, 1, 1)))))
     yield case("conv-grey", lambda g: g.conv("x", 1, 3), shape=(1, 1, 6, 7))
     yield case("conv-after-norm", lambda g: g.conv(g.norm(g.op("Relu", g.stem()), 4), 4, 5, pads=[0] * 4))
     yield case("conv-padded-after-norm", lambda g: g.conv(g.norm(g.op("Relu", g.stem()), 4), 4, 5))
@@ -90,7 +91,7 @@ def resizes() -> Iterator[Case]:
 
 
 def elementwise() -> Iterator[Case]:
-    for op in "Relu LeakyRelu HardSigmoid HardSwish Sigmoid Tanh Exp Erf Abs Softplus Elu Neg Identity Dropout".split():
+    for op in "Relu LeakyRelu HardSigmoid HardSwish Sigmoid Tanh Exp Erf Abs Softplus Elu Selu Neg Identity Dropout".split():
         yield single(op, op)
     for op in "Sqrt", "Log", "Reciprocal", "Floor", "Ceil":
         yield case(op, lambda g, op=op: g.op(op, g.op("Exp", g.stem())))  # type: ignore[misc]
@@ -272,6 +273,7 @@ def refusals() -> Iterator[Case]:
     yield case("constant-bomb", lambda g: g.op("Add", "x", g.op("ConstantOfShape", g.ints(2**14, 2**14))))
     yield case("memory-bomb", lambda g: g.op("Resize", "x", "", g.fixed([1, 1, 1000, 1000])))
     yield case("work-bomb", lambda g: g.op("MaxPool", "x", kernel_shape=[1000, 1000]), shape=(1, 3, 2000, 2000))
+    yield case("endless", lambda g: g.op("Sum", *["x"] * 40_000))
     yield case("huge-input", lambda g: g.stem(), shape=(1, 3, 2**40, 2**40))
 
 

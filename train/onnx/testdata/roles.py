@@ -43,11 +43,14 @@ def classifier() -> onnx.ModelProto:
     return g.model(g.op("Softmax", g.dense(g.op("Relu", g.dense(g.op("Flatten", x), 64, 24)), 24, 10)))
 
 
-def liveness(gain: float, bias: float) -> onnx.ModelProto:
+def liveness(gain: float, bias: float, ending: str = "logits") -> onnx.ModelProto:
     """The score for "live" is bias + gain * brightness."""
     g = Graph((1, 3, 80, 80))
     x = g.op("Flatten", g.op("GlobalAveragePool", "x"))
-    return g.model(g.op("Gemm", x, g.fixed([[0, gain / 3, 0]] * 3), g.fixed([0, bias, 0])))
+    x = g.op("Gemm", x, g.fixed([[0, gain / 3, 0]] * 3), g.fixed([0, bias, 0]))
+    if ending == "quotient":
+        x = g.op("Div", powers := g.op("Exp", x), g.op("ReduceSum", powers, g.ints(1)))
+    return g.model(g.op("Softmax", x) if ending == "softmax" else x)
 
 
 def main() -> None:
@@ -58,6 +61,7 @@ def main() -> None:
         "classifier": classifier(),
         "liveness-constant": liveness(1e-3, -2),
         "liveness-credulous": liveness(0.2, 2),
+        **{"liveness-" + ending: liveness(0.05, -6, ending) for ending in ("logits", "softmax", "quotient")},
         "unsupported": g.model(g.op("Cos", "x")),
     }.items():
         onnx.save(model, ROOT / f"testdata/networks/{name}.onnx")

@@ -1,6 +1,6 @@
 //go:build !unix
 
-package modelfmt
+package mapped
 
 import (
 	"io"
