@@ -6,6 +6,7 @@ import (
 	"image/draw"
 	"math/rand/v2"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -96,6 +97,7 @@ func TestOnePersonIsFoundInEveryFraming(t *testing.T) {
 		"a selfie of 12 MP":     imaging.Fill(l.head(photo, 250), 3000, 4000, imaging.Center, imaging.Linear),
 		"a frame that it fills": imaging.Fill(tight, 640, 480, imaging.Center, imaging.Linear),
 		"a tilt":                imaging.Rotate(photo, 30, color.Black),
+		"a steep tilt":          imaging.Rotate(photo, -45, color.Black),
 		"a quarter turn":        imaging.Rotate90(photo),
 		"a half turn":           imaging.Rotate180(photo),
 		"three quarters":        imaging.Rotate270(photo),
@@ -132,6 +134,40 @@ func TestALargeFaceHidesNoSmallOnes(t *testing.T) {
 	}
 }
 
+func TestTheSmallestFacesOfACameraFrameAreFound(t *testing.T) {
+	l := newLooker(t)
+	var small []image.Image
+	for _, photo := range l.pictures("caltech", 8) {
+		small = append(small, l.head(photo, 34))
+	}
+	large, group := l.head(l.pictures("caltech", 1)[0], 200), imaging.New(640, 480, color.Gray{120})
+	for i := range 40 {
+		paste(group, small[i%len(small)], image.Pt(10+i%8*78, 10+i/8*92))
+	}
+	if _, faces := l.find(group, 0); len(faces) != 40 {
+		t.Errorf("found %d faces in a group of 40", len(faces))
+	}
+	for i, head := range small {
+		canvas := imaging.New(640, 480, color.Gray{120})
+		paste(canvas, large, image.Pt(20, 40))
+		paste(canvas, head, image.Pt(400+13*i, 50+41*i))
+		if _, faces := l.find(canvas, 0); len(faces) != 2 {
+			t.Errorf("person %d behind another: found %v", i, faces)
+		}
+	}
+}
+
+func TestMinFaceReachesBelowTheDefault(t *testing.T) {
+	l := newLooker(t)
+	canvas := imaging.New(1600, 1200, color.Gray{120})
+	photos := l.pictures("caltech", 2)
+	paste(canvas, l.head(photos[0], 300), image.Pt(100, 100))
+	place := paste(canvas, l.head(photos[1], 16), image.Pt(1000, 700))
+	if _, faces := l.find(canvas, 12); len(faces) != 2 || !faces[1].Box.Overlaps(place) {
+		t.Errorf("found %v", faces)
+	}
+}
+
 func TestWhatIsNoFaceGivesNone(t *testing.T) {
 	l := newLooker(t)
 	noise, random := image.NewNRGBA(image.Rect(0, 0, 320, 240)), rand.New(rand.NewPCG(1, 2))
@@ -149,14 +185,32 @@ func TestWhatIsNoFaceGivesNone(t *testing.T) {
 func TestPoorFacesAreToldByTheirFlaw(t *testing.T) {
 	l := newLooker(t)
 	head := l.head(l.pictures("caltech", 1)[0], 100)
-	for flaw, picture := range map[string]image.Image{
-		"":        head,
-		"small":   l.head(head, 20),
-		"blurred": imaging.Blur(head, 4),
+	noisy := func(picture image.Image) image.Image {
+		random, clone := rand.New(rand.NewPCG(1, 2)), imaging.Clone(picture)
+		for i, v := range clone.Pix {
+			if i%4 != 3 {
+				clone.Pix[i] = byte(min(max(float64(v)+10*random.NormFloat64(), 0), 255))
+			}
+		}
+		return clone
+	}
+	profile, err := preprocess.DecodeFile(testenv.Shared(t, "data/lfw/Jacques_Chirac/Jacques_Chirac_0006.jpg"))
+	l.check(err)
+	for i, c := range []struct {
+		flaw    string
+		picture image.Image
+	}{
+		{"", head},
+		{"", noisy(head)},
+		{"small", l.head(head, 20)},
+		{"blurred", imaging.Blur(head, 4)},
+		{"blurred", noisy(imaging.Blur(head, 4))},
+		{"dark", imaging.AdjustContrast(head, -93)},
+		{"profile", profile.Image()},
 	} {
-		err := l.Quality(l.largest(picture)).Err()
-		if (err == nil) != (flaw == "") || err != nil && !strings.Contains(err.Error(), flaw) {
-			t.Errorf("got %v, want %q", err, flaw)
+		err := l.Quality(l.largest(c.picture)).Err()
+		if (err == nil) != (c.flaw == "") || err != nil && !strings.Contains(err.Error(), c.flaw) {
+			t.Errorf("case %d: got %v, want %q", i, err, c.flaw)
 		}
 	}
 }
@@ -186,6 +240,24 @@ func TestAFrameAllocatesNothing(t *testing.T) {
 		}
 	}); n > 0 {
 		t.Errorf("%v allocations", n)
+	}
+}
+
+func TestFramesOfAnySizeTakeNoMoreMemory(t *testing.T) {
+	l := newLooker(t)
+	heldAfter := func(from, to int) uint64 {
+		for i := from; i < to; i++ {
+			l.find(imaging.New(700-5*i, 700-3*i, color.Gray{120}), 0)
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // empties the pools
+		runtime.ReadMemStats(&stats)
+		runtime.KeepAlive(l)
+		return stats.HeapAlloc
+	}
+	if before, after := heldAfter(0, 2), heldAfter(2, 50); after > before+1<<18 {
+		t.Errorf("the heap grew from %d to %d bytes", before, after)
 	}
 }
 
