@@ -106,7 +106,7 @@ func TestCellsThatOverflowAreNoFaces(t *testing.T) {
 	for i, c := range []struct {
 		class, size, landmark float32
 		want                  int
-	}{{1, 1, 0, 1}, {nan, 1, 0, 0}, {1, 1e6, 0, 0}, {1, -1e6, 0, 0}, {1, 1, nan, 0}, {0.05, 1, 0, 0}} {
+	}{{1, 1, 0, 1}, {nan, 1, 0, 0}, {1, 1e6, 0, 0}, {1, -1e6, 0, 0}, {1, 1, nan, 0}, {0.03, 1, 0, 0}} {
 		cells := appendCells(nil, []float32{c.class}, []float32{1}, []float32{0, 0, c.size, c.size}, slices.Repeat([]float32{c.landmark}, 10), 1, 8)
 		if len(cells) != c.want {
 			t.Errorf("case %d: got %v", i, cells)

@@ -137,12 +137,13 @@ func TestALargeFaceHidesNoSmallOnes(t *testing.T) {
 func TestTheSmallestFacesOfACameraFrameAreFound(t *testing.T) {
 	l := newLooker(t)
 	var small []image.Image
-	for _, photo := range l.pictures("caltech", 8) {
-		small = append(small, l.head(photo, 34))
+	for _, photo := range l.pictures("lfw", 8) {
+		_, face := l.largest(photo)
+		small = append(small, imaging.Resize(photo, photo.Bounds().Dx()*36/face.Box.Dx(), 0, imaging.Box))
 	}
 	large, group := l.head(l.pictures("caltech", 1)[0], 200), imaging.New(640, 480, color.Gray{120})
 	for i := range 40 {
-		paste(group, small[i%len(small)], image.Pt(10+i%8*78, 10+i/8*92))
+		paste(group, imaging.CropCenter(small[i%len(small)], 80, 96), image.Pt(i%8*80, i/8*96))
 	}
 	if _, faces := l.find(group, 0); len(faces) != 40 {
 		t.Errorf("found %d faces in a group of 40", len(faces))
@@ -194,6 +195,7 @@ func TestPoorFacesAreToldByTheirFlaw(t *testing.T) {
 		}
 		return clone
 	}
+	dim := func(c color.NRGBA) color.NRGBA { return color.NRGBA{c.R / 11, c.G / 11, c.B / 11, 255} }
 	profile, err := preprocess.DecodeFile(testenv.Shared(t, "data/lfw/Jacques_Chirac/Jacques_Chirac_0006.jpg"))
 	l.check(err)
 	for i, c := range []struct {
@@ -205,7 +207,7 @@ func TestPoorFacesAreToldByTheirFlaw(t *testing.T) {
 		{"small", l.head(head, 20)},
 		{"blurred", imaging.Blur(head, 4)},
 		{"blurred", noisy(imaging.Blur(head, 4))},
-		{"dark", imaging.AdjustContrast(head, -93)},
+		{"dark", imaging.AdjustFunc(head, dim)},
 		{"profile", profile.Image()},
 	} {
 		err := l.Quality(l.largest(c.picture)).Err()

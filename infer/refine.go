@@ -11,7 +11,7 @@ import (
 // The detector's scores, in rising order.
 const (
 	// candidateScore earns a close look.
-	candidateScore = 0.3
+	candidateScore = 0.2
 	// likelyScore earns close looks from other sides too.
 	likelyScore = 0.5
 	// faceScore in a close look makes a face.
