@@ -11,7 +11,10 @@ import (
 type block struct {
 	product   *product // may be nil
 	depthwise *conv    // may be nil
-	filters   func() []kernel.DepthwiseFilter
+
+	once    sync.Once
+	filters []kernel.DepthwiseFilter
+	finish  kernel.Epilogue
 }
 
 // filtersFast tells whether a block can run this convolution as its depthwise part.
@@ -20,16 +23,16 @@ func (c *conv) filtersFast() bool {
 		c.stride[0] == c.stride[1] && c.stride[0] <= 2
 }
 
-func (b *block) setDepthwise(c *conv) {
-	b.depthwise = c
-	b.filters = sync.OnceValue(func() []kernel.DepthwiseFilter {
-		taps, epilogue := c.tapsByPosition(), c.epilogue(c.bias, c.outputs)
-		filters := make([]kernel.DepthwiseFilter, padded(c.outputs)/lanes)
-		for i := range filters {
-			filters[i] = kernel.NewDepthwiseFilter(taps, i*lanes, &epilogue)
+func (b *block) packFilters() {
+	c := b.depthwise
+	b.filters, b.finish = make([]kernel.DepthwiseFilter, padded(c.outputs)/lanes), c.epilogue(c.bias, padded(c.outputs))
+	taps := make([]float32, len(b.filters[0]))
+	for channel := range c.outputs {
+		c.weights(taps, channel)
+		for i, weight := range taps {
+			b.filters[channel/lanes][i][channel%lanes] = weight
 		}
-		return filters
-	})
+	}
 }
 
 // middle returns the extent of the value between the block's parts.
@@ -51,6 +54,8 @@ func (b *block) shape(in extent) (out extent, work int) {
 	return out, work
 }
 
+func (b *block) needsPeak() bool { return b.product != nil && b.product.integer }
+
 func (b *block) plan(in extent) (band, inputRows, kept int) {
 	middle := b.middle(in)
 	band = max(1, bandPixels/middle.w)
@@ -66,55 +71,47 @@ func (b *block) plan(in extent) (band, inputRows, kept int) {
 	return band, min(band*step+1, in.h), 2 * middle.w * middle.c
 }
 
-func (b *block) rows(dst kernel.Matrix, from, to int, s *stream) {
+func (b *block) rows(dst kernel.Panels, from, to int, s *stream) {
 	if b.depthwise == nil {
 		b.product.rows(dst, from, to, s)
 		return
 	}
+	b.once.Do(b.packFilters)
 	r, middle, step := s.runner, b.middle(s.source.extent), b.depthwise.stride[0]
-	// The rows of the middle value before first were made for the last band.
-	first, end := 0, min((to-1)*step+2, middle.h)
+	// The windows cover these rows of the middle value. Those before first were made for the last band.
+	top, bottom := from*step-1, (to-1)*step+2
+	first, end := 0, min(bottom, middle.h)
 	if from > 0 {
-		first = min((from-1)*step+2, middle.h)
+		first = min(bottom-(to-from)*step, middle.h)
 	}
 	var in operand
+	var source kernel.Panels
 	if b.product != nil {
 		in = b.product.prepare(first, end, s)
 	} else {
-		in.pixels = s.input(first, end)
+		source = s.input(first, end)
 	}
-	pitch := middle.w * lanes
-	panel, zeros := kernel.View((end-first)*middle.w, lanes, grow(&r.panel, (end-first)*pitch)), grow(&r.zeros, pitch)
-	filters := b.filters()
-	for i := range filters {
+	pitch, finish := middle.w*lanes, b.finish
+	finish.Peak = dst.Peak
+	panel := kernel.View((end-first)*middle.w, lanes, grow(&r.panel, (end-first)*pitch))
+	rows := grow(&r.rows, bottom-top)
+	rows[0], rows[len(rows)-1] = grow(&r.zeros, pitch), r.zeros[:pitch]
+	for i := range b.filters {
 		col, kept := i*lanes, s.kept[2*i*pitch:][:2*pitch]
 		if b.product != nil {
-			b.product.panel(panel, &in, col, kernel.Matrix{})
+			b.product.panel(panel, &in, col, &b.product.finish)
 		} else {
-			copyPanel(panel, in.pixels, col)
+			panel = source.Panel(col)
 		}
-		row := func(y int) []float32 {
-			switch {
-			case y < 0 || y >= middle.h:
-				return zeros
-			case y < first:
-				return kept[y&1*pitch:][:pitch]
-			}
-			return panel.Data[(y-first)*pitch:][:pitch]
+		for y := max(top, 0); y < first; y++ {
+			rows[y-top] = kept[y&1*pitch:][:pitch]
 		}
-		for y := from; y < to; y++ {
-			out := dst.Data[(y-from)*s.out.w*dst.Stride+col:]
-			filters[i].Row(out, dst.Stride, row(y*step-1), row(y*step), row(y*step+1), step)
+		for y := first; y < end && (i == 0 || b.product == nil); y++ {
+			rows[y-top] = panel.Data[(y-first)*pitch:][:pitch]
 		}
+		b.filters[i].Apply(dst.Panel(col), rows, step, col, &finish)
 		for y := max(first, to*step-1); y < end && to < s.out.h; y++ {
-			copy(kept[y&1*pitch:], row(y))
+			copy(kept[y&1*pitch:], rows[y-top])
 		}
-	}
-}
-
-func copyPanel(dst, src kernel.Matrix, col int) {
-	for i := range dst.Rows {
-		values := [lanes]float32(src.Data[i*src.Stride+col:]) // by way of a variable, the copy is inlined
-		*(*[lanes]float32)(dst.Data[i*lanes:]) = values
 	}
 }

@@ -170,21 +170,35 @@ func (c *conv) depthwise(dst, src tensor) {
 // eachTap calls do for each position in the window, with the pixels of out, which is row y of the output,
 // for which that position is inside src, and with the pixels of src that they find there.
 func (w window) eachTap(out kernel.Matrix, src tensor, y int, do func(tap int, out, pixels kernel.Matrix)) {
-	step := w.stride[1]
 	for ky := range w.span[0] {
 		sy := w.at(0, y, ky)
 		for kx := 0; kx < w.span[1] && sy >= 0 && sy < src.h; kx++ {
 			start := w.at(1, 0, kx)
-			from, to := max(0, (step-1-start)/step), min(out.Rows, (src.w-start+step-1)/step)
-			if from < to {
-				pixels := kernel.Matrix{Rows: to - from, Cols: src.c, Stride: min(step, src.w) * src.c, Data: src.data[(sy*src.w+start+from*step)*src.c:]}
-				do(ky*w.span[1]+kx, out.Slice(from, to), pixels)
+			if from, to := w.inside(start, out.Rows, src.w); from < to {
+				do(ky*w.span[1]+kx, out.Slice(from, to), w.stepping(src, sy, start, from, to))
 			}
 		}
 	}
 }
 
+// inside returns which of n steps along a row, the first at start, fall within its width.
+func (w window) inside(start, n, width int) (from, to int) {
+	step := w.stride[1]
+	return max(0, (step-1-start)/step), min(n, (width-start+step-1)/step)
+}
+
+// stepping returns the pixels of row y at those steps.
+func (w window) stepping(src tensor, y, start, from, to int) kernel.Matrix {
+	step := w.stride[1]
+	return kernel.Matrix{Rows: to - from, Cols: src.c, Stride: min(step, src.w) * src.c, Data: src.data[(y*src.w+start+from*step)*src.c:]}
+}
+
 // repeated returns a matrix whose rows are all the same memory.
 func repeated(row []float32, times int) kernel.Matrix {
 	return kernel.Matrix{Rows: times, Cols: len(row), Data: row}
+}
+
+// rows returns some of t's rows as a matrix with a row for each pixel.
+func (t tensor) rows(from, to int) kernel.Matrix {
+	return kernel.View((to-from)*t.w, t.c, t.data[from*t.w*t.c:])
 }

@@ -44,18 +44,15 @@ func (d *dense) run(dst tensor, in []tensor, r *Runner) {
 // multiplyBytes reads the weights where they lie in the file. Each is used once, so packing gains nothing.
 func (d *dense) multiplyBytes(dst, x []float32, r *Runner) {
 	const (
-		part = 512 // a sum of this many products of 8 and 16 bits fits 32 bits
-		rows = 4
+		part  = 2048
+		limit = math.MaxInt32 / (part * 128) // so that a part's sum fits 32 bits
+		rows  = 4
 	)
 	query, scales := grow(&r.query, len(x)), r.borrow((len(x)+part-1)/part)
 	for i := range scales {
 		values := x[i*part : min((i+1)*part, len(x))]
-		scales[i] = max(kernel.MaxMagnitude(values), 1e-30) / math.MaxInt16
-		factor, rounded := 1/scales[i], query[i*part:][:len(values)]
-		for j, v := range values {
-			const rounder = 3 << 22 // adding it leaves the nearest integer in the low bits
-			rounded[j] = int16(math.Float32bits(v*factor + rounder))
-		}
+		scales[i] = max(kernel.MaxMagnitude(values), 1e-30) / limit
+		kernel.Round(query[i*part:][:len(values)], values, 1/scales[i])
 	}
 	clear(dst)
 	weights := signed(d.weights.Elements())

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"facerec/internal/kernel"
 	"facerec/modelfmt"
 )
 
@@ -57,6 +58,7 @@ func (e extent) valid() bool {
 type tensor struct {
 	extent
 	data []float32
+	peak *kernel.Peak // only if an integer product reads the value
 }
 
 // A layer is immutable, and safe for concurrent use.
@@ -70,8 +72,9 @@ type layer interface {
 // step is a layer with its place in the network. Value 0 is the picture, and step i makes value i+1.
 type step struct {
 	layer
-	kind   string
-	inputs []int
+	kind      string
+	inputs    []int
+	needsPeak bool // of its output
 }
 
 // graph is a series of steps.

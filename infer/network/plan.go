@@ -6,17 +6,12 @@ import (
 	"facerec/internal/kernel"
 )
 
-// form is how one of the file's values lies among the planned ones.
-type form struct {
-	value int // in the plan
-	// A padded value has count channels, then finite filler up to a whole panel.
-	padded         bool
-	count          int
-	exact, aligned int // planned values converted from this one, or 0
-}
+// form names the planned values that hold one of the file's: with its channels last, and in panels.
+// Either is 0 until it is needed.
+type form struct{ exact, panels int }
 
 // planner rewrites the file's steps into faster ones that compute the same: it joins convolutions into
-// blocks and blocks into chains, and converts values where padded and exact channels meet.
+// blocks and blocks into chains, and converts values where the two layouts meet.
 type planner struct {
 	file     *graph
 	picture  *picture
@@ -41,14 +36,14 @@ func plan(file *graph, pic *picture, nominal []tensor, integers bool) graph {
 		p.readers[v] = append(p.readers[v], -1)
 	}
 	for i, s := range file.steps {
-		if p.done[i] || p.addSiblings(i) || p.addChain(i) {
+		if p.done[i] || p.addSiblings(i) || p.addChain(i) || p.addEachPanel(i) {
 			continue
 		}
 		inputs := make([]int, len(s.inputs))
 		for j, v := range s.inputs {
 			inputs[j] = p.exact(v)
 		}
-		p.forms[i+1].value = p.add(s.layer, s.kind, inputs...)
+		p.forms[i+1].exact = p.add(s.layer, s.kind, inputs...)
 	}
 	var outputs []int
 	for _, v := range file.outputs {
@@ -60,7 +55,7 @@ func plan(file *graph, pic *picture, nominal []tensor, integers bool) graph {
 }
 
 func (p *planner) add(l layer, kind string, inputs ...int) (value int) {
-	p.steps = append(p.steps, step{l, kind, inputs})
+	p.steps = append(p.steps, step{layer: l, kind: kind, inputs: inputs})
 	return len(p.steps)
 }
 
@@ -71,27 +66,41 @@ func (p *planner) exact(v int) int {
 	case f.exact > 0:
 	case v == 0:
 		f.exact = p.add(p.picture, "picture", 0)
-	case f.padded && f.count%lanes != 0:
-		f.exact = p.add(crop{0, f.count}, "crop", f.value)
 	default:
-		f.exact = f.value
+		f.exact = p.add(fromPanels{0, p.nominal[v].c}, "layout", f.panels)
 	}
 	return f.exact
 }
 
-// aligned returns a planned value that starts with the file's value v, and has padded channels.
-func (p *planner) aligned(v, channels int) int {
-	f := &p.forms[v]
-	switch {
-	case f.aligned > 0:
-	case f.padded:
-		f.aligned = f.value
-	case channels%lanes != 0:
-		f.aligned = p.add(pad{axis: 2, after: padded(channels) - channels}, "pad", p.exact(v))
-	default:
-		f.aligned = p.exact(v)
+// inPanels returns a planned value that is the file's value v in panels.
+func (p *planner) inPanels(v int) int {
+	if p.forms[v].panels == 0 {
+		p.forms[v].panels = p.add(toPanels{}, "layout", p.exact(v))
 	}
-	return f.aligned
+	return p.forms[v].panels
+}
+
+// addEachPanel adds step i, if it can work on its inputs in the panels that they already lie in.
+func (p *planner) addEachPanel(i int) bool {
+	s := p.file.steps[i]
+	var inputs []int
+	for _, v := range s.inputs {
+		if p.forms[v].panels > 0 && p.nominal[v].c == p.nominal[i+1].c {
+			inputs = append(inputs, p.forms[v].panels)
+		}
+	}
+	if !suitsPanels(s.layer) || len(inputs) < len(s.inputs) {
+		return false
+	}
+	p.forms[i+1].panels = p.add(eachPanel{s.layer}, s.kind, inputs...)
+	return true
+}
+
+func (p *planner) addLinks(c *chain, inputs ...int) (value int) {
+	if c.links[0].needsPeak() {
+		p.steps[inputs[0]-1].needsPeak = true
+	}
+	return p.add(c, "conv", inputs...)
 }
 
 // onlyReader returns the step that takes step i's output as its first input, if nothing else needs it.
@@ -115,7 +124,7 @@ func (p *planner) depthwiseAt(i int) *conv {
 func (p *planner) blockAt(i int) (b *block, last int) {
 	s, b := p.file.steps[i], new(block)
 	if d := p.depthwiseAt(i); d != nil {
-		b.setDepthwise(d)
+		b.depthwise = d
 		return b, i
 	}
 	c, ok := s.layer.(*conv)
@@ -124,7 +133,7 @@ func (p *planner) blockAt(i int) (b *block, last int) {
 	}
 	b.product = newProduct(c, p.integers)
 	if next, ok := p.onlyReader(i); ok && len(s.inputs) == 1 && c.method() != unfolded && p.depthwiseAt(next) != nil {
-		b.setDepthwise(p.depthwiseAt(next))
+		b.depthwise = p.depthwiseAt(next)
 		return b, next
 	}
 	return b, i
@@ -132,8 +141,8 @@ func (p *planner) blockAt(i int) (b *block, last int) {
 
 // followerAt is blockAt for a link that reads each row of its input once, in order.
 func (p *planner) followerAt(i int) (l link, last int) {
-	if pool, ok := p.file.steps[i].layer.(*pool); ok && pool.isTiledMax() {
-		return tiledMax{pool.span}, i
+	if pool, ok := p.file.steps[i].layer.(*pool); ok && pool.halves() {
+		return halve{}, i
 	}
 	if b, last := p.blockAt(i); b != nil && (b.product == nil || b.product.method == pointwise) {
 		return b, last
@@ -149,12 +158,12 @@ func (p *planner) addChain(start int) bool {
 	var inputs []int
 	switch {
 	case b == nil:
-		if l, _ = p.followerAt(start); l == nil || !p.forms[source[0]].padded {
+		if l, _ = p.followerAt(start); l == nil || p.forms[source[0]].panels == 0 {
 			return false
 		}
-		inputs = []int{p.forms[source[0]].value}
+		inputs = []int{p.inPanels(source[0])}
 	case b.product == nil || b.product.method != direct:
-		l, inputs = b, []int{p.aligned(source[0], p.nominal[source[0]].c)}
+		l, inputs = b, []int{p.inPanels(source[0])}
 	case source[0] == 0:
 		l, inputs, b.product.picture = b, []int{0}, p.picture
 	default:
@@ -166,7 +175,7 @@ func (p *planner) addChain(start int) bool {
 		c.links, c.residuals = append(c.links, l), append(c.residuals, 0)
 		if operands := p.file.steps[i].inputs; len(operands) == 2 {
 			c.residuals[len(c.links)-1] = len(inputs)
-			inputs = append(inputs, p.aligned(operands[1], p.nominal[i+1].c))
+			inputs = append(inputs, p.inPanels(operands[1]))
 		}
 		p.done[i], p.done[last], end = true, true, last
 		// A value that is one band anyway is better off in a slot, whose memory is reused.
@@ -177,7 +186,7 @@ func (p *planner) addChain(start int) bool {
 		i = next
 		l, last = p.followerAt(i)
 	}
-	p.forms[end+1] = form{value: p.add(c, "conv", inputs...), padded: true, count: p.nominal[end+1].c}
+	p.forms[end+1].panels = p.addLinks(c, inputs...)
 	return true
 }
 
@@ -216,12 +225,11 @@ func (p *planner) addSiblings(i int) bool {
 	if len(products) < 2 {
 		return false
 	}
-	b := &block{product: newProduct(sideBySide(products), p.integers)}
-	b.setDepthwise(sideBySide(filters))
-	joint, at := p.add(&chain{[]link{b}, []int{0}}, "conv", p.aligned(source, first.product.groupInputs)), 0
+	b := &block{product: newProduct(sideBySide(products), p.integers), depthwise: sideBySide(filters)}
+	joint, at := p.addLinks(&chain{[]link{b}, []int{0}}, p.inPanels(source)), 0
 	for n, c := range products {
 		p.done[starts[n]], p.done[ends[n]] = true, true
-		p.forms[ends[n]+1].value = p.add(crop{at, c.outputs}, "crop", joint)
+		p.forms[ends[n]+1].exact = p.add(fromPanels{at, c.outputs}, "layout", joint)
 		at += c.outputs
 	}
 	return true
@@ -251,20 +259,4 @@ func sideBySide(parts []*conv) *conv {
 		}
 	}
 	return joint
-}
-
-// crop keeps a range of channels.
-type crop struct{ first, count int }
-
-func (l crop) size(in []tensor) (extent, int) { return in[0].with(2, l.count), 1 }
-
-func (l crop) run(dst tensor, in []tensor, _ *Runner) {
-	src := in[0].data[l.first:]
-	for i := range dst.h * dst.w {
-		if l.count == 1 {
-			dst.data[i] = src[i*in[0].c]
-		} else {
-			copy(dst.data[i*l.count:][:l.count], src[i*in[0].c:])
-		}
-	}
 }

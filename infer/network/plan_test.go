@@ -66,12 +66,20 @@ func (b *builder) depthwise(from, stride int, activation string) int {
 	return b.conv(from, b.values[from].c, 3, stride, b.values[from].c, activation)
 }
 
-func (b *builder) maxPool(from int) int {
+func (b *builder) maxPool(from, span int) int {
 	in := b.values[from]
 	return b.add(modelfmt.Stage{
 		Kind: "pool", Words: map[string]string{"op": "max"},
-		Lists: map[string][]int{"inputs": {from}, "window": {2, 2}, "stride": {2, 2}, "dilation": {1, 1}, "pad": {0, 0, 0, 0}},
-	}, extent{in.h / 2, in.w / 2, in.c})
+		Lists: map[string][]int{"inputs": {from}, "window": {span, span}, "stride": {2, 2}, "dilation": {1, 1}, "pad": {0, 0, 0, 0}},
+	}, extent{(in.h-span)/2 + 1, (in.w-span)/2 + 1, in.c})
+}
+
+// heighten doubles a value's height.
+func (b *builder) heighten(from int) int {
+	return b.add(modelfmt.Stage{
+		Kind: "resize", Words: map[string]string{"mode": "nearest"}, Lists: map[string][]int{"inputs": {from}},
+		Numbers: map[string]float64{"scaleY": 2, "stepY": 0.5, "scaleX": 1, "stepX": 1},
+	}, b.values[from].with(0, 2*b.values[from].h))
 }
 
 func (b *builder) output(v int) { b.stage.Lists["outputs"] = append(b.stage.Lists["outputs"], v) }
@@ -84,12 +92,16 @@ func (b *builder) grow() {
 		from = b.IntN(len(b.values))
 	}
 	in, activation, channels := b.values[from], oneOf(b, "", "relu", "clip", "prelu"), oneOf(b, 2, 13, 16, 19, 32)
-	switch b.IntN(12) {
+	switch b.IntN(14) {
+	case 12:
+		b.heighten(from)
+	case 13:
+		b.add(modelfmt.Stage{Kind: "binary", Words: map[string]string{"op": "add"}, Lists: map[string][]int{"inputs": {from, b.depthwise(from, 1, activation)}}}, in)
 	case 0:
 		b.conv(from, channels, 3, oneOf(b, 1, 2), 1, activation)
 	case 1:
 		if min(in.h, in.w) > 4 {
-			b.maxPool(from)
+			b.maxPool(from, oneOf(b, 2, 2, 3))
 		}
 	case 2:
 		for range 3 {
@@ -128,7 +140,7 @@ func run(tb testing.TB, r *Runner, planes []float32, in extent) [][]float32 {
 
 // runPlainly runs the file's layers one by one, as package onnx tests them against ONNX Runtime.
 func runPlainly(n *Network, stage *modelfmt.Stage, planes []float32, in extent) (outputs [][]float32) {
-	first := tensor{in, make([]float32, in.len())}
+	first := tensor{extent: in, data: make([]float32, in.len())}
 	scale, shift := stage.Tensors["scale"].Floats(), stage.Tensors["shift"].Floats()
 	for i := range first.data {
 		c, source := i%in.c, i%in.c
@@ -140,7 +152,7 @@ func runPlainly(n *Network, stage *modelfmt.Stage, planes []float32, in extent) 
 	r := &Runner{values: []tensor{first}}
 	for _, s := range n.file.steps {
 		out, _ := s.size(r.inputsOf(s))
-		dst := tensor{out, make([]float32, out.len())}
+		dst := tensor{extent: out, data: make([]float32, out.len())}
 		s.run(dst, r.inputsOf(s), r)
 		r.values = append(r.values, dst)
 	}
@@ -236,14 +248,14 @@ func TestIntegersFollowTheInputsMagnitude(t *testing.T) {
 }
 
 func TestDenseBytesAtFullRange(t *testing.T) {
-	const inputs, outputs = 1040, 7
+	const inputs, outputs = 4112, 7
 	weights, x := make([]float32, outputs*inputs), slices.Repeat([]float32{3}, inputs)
 	for i := range weights {
 		weights[i] = float32(i/inputs - 3)
 	}
 	f := &modelfmt.Fields{Stage: &modelfmt.Stage{Tensors: map[string]*modelfmt.Tensor{"weights": modelfmt.NewTensor(modelfmt.Int8, weights, outputs, inputs)}}}
-	dst := tensor{extent{1, 1, outputs}, make([]float32, outputs)}
-	loadDense(f).run(dst, []tensor{{extent{1, 1, inputs}, x}}, new(Runner))
+	dst := tensor{extent: extent{1, 1, outputs}, data: make([]float32, outputs)}
+	loadDense(f).run(dst, []tensor{{extent: extent{1, 1, inputs}, data: x}}, new(Runner))
 	for i, got := range dst.data {
 		if want := float32(3 * inputs * (i - 3)); !(math.Abs(float64(got-want)) < 0.01) {
 			t.Errorf("output %d is %v, want %v", i, got, want)

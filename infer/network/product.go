@@ -23,16 +23,16 @@ func (c *conv) method() method {
 		return unsuited
 	case c.isPointwise():
 		return pointwise
-	case c.groupInputs%lanes == 0:
+	case c.groupInputs >= lanes:
 		return unfolded
-	case c.groupInputs < small && c.dilation == [2]int{1, 1} &&
-		max(c.span[0], c.span[1], c.stride[0], c.stride[1], c.pad[0], c.pad[1], c.pad[2], c.pad[3]) < small:
+	case c.dilation == [2]int{1, 1} && max(c.span[0], c.span[1], c.stride[0], c.stride[1], c.pad[0], c.pad[1], c.pad[2], c.pad[3]) < small:
 		return direct
 	}
 	return unsuited
 }
 
-// product is a convolution that makes sixteen channels at a time.
+// product is a convolution that makes sixteen channels at a time. Its input is in panels, unless the
+// method is direct.
 type product struct {
 	*conv
 	method  method
@@ -53,17 +53,23 @@ func newProduct(c *conv, integers bool) *product {
 
 // depth is the length of a row of the product.
 func (p *product) depth() int {
-	if p.method == pointwise {
-		return padded(p.groupInputs)
+	if p.method == direct {
+		return p.span[0] * p.span[1] * p.groupInputs
 	}
-	return p.span[0] * p.span[1] * p.groupInputs
+	return p.span[0] * p.span[1] * padded(p.groupInputs)
 }
 
 func (p *product) pack() {
-	used := p.span[0] * p.span[1] * p.groupInputs
-	row := func(dst []float32, i int) {
-		p.weights(dst[:used], i)
-		clear(dst[used:])
+	taps, used := p.span[0]*p.span[1], p.groupInputs
+	row, room := p.weights, p.depth()/taps
+	if used < room {
+		row = func(dst []float32, i int) {
+			p.weights(dst[:taps*used], i)
+			for tap := taps - 1; tap >= 0; tap-- {
+				copy(dst[tap*room:], dst[tap*used:][:used])
+				clear(dst[tap*room:][used:room])
+			}
+		}
 	}
 	if p.integer {
 		p.ints = kernel.PackInts(p.outputs, p.depth(), row)
@@ -75,18 +81,17 @@ func (p *product) pack() {
 
 // operand is the left side of a product, ready for any panel of weights.
 type operand struct {
-	pixels kernel.Matrix
-	ints   *kernel.IntRows
-	// For the direct method: the first row of output, its width, and the distance to the next.
-	windows        kernel.Windows
+	windows kernel.Windows
+	ints    *kernel.IntRows
+	// For the direct method: the width of a row of output, and the distance to the next one's windows.
 	width, advance int
 }
 
-func (p *product) operandOf(rows kernel.Matrix, r *Runner) operand {
+func (p *product) operandOf(rows kernel.Panels, r *Runner) operand {
 	if p.integer {
 		r.ints.Set(rows)
 	}
-	return operand{pixels: rows, ints: &r.ints}
+	return operand{windows: rows.Windows(), ints: &r.ints}
 }
 
 // prepare readies the input for some rows of output. The method is pointwise or direct.
@@ -119,36 +124,35 @@ func (p *product) prepare(from, to int, s *stream) operand {
 	}
 }
 
-// panel fills dst with the sixteen channels from col on. The residual has all channels, or is empty.
-func (p *product) panel(dst kernel.Matrix, in *operand, col int, residual kernel.Matrix) {
-	finish := p.finish
-	finish.Add = residual
+// panel fills dst with the sixteen channels from col on. Finish is p.finish, perhaps with a residual and a peak.
+func (p *product) panel(dst kernel.Matrix, in *operand, col int, finish *kernel.Epilogue) {
 	switch {
 	case p.integer:
-		p.ints.MulPanel(dst, in.ints, col, &finish)
+		p.ints.MulPanel(dst, in.ints, col, finish)
 	case p.method != direct:
-		p.floats.MulPanel(dst, kernel.Windows{Data: in.pixels.Data, Stride: in.pixels.Stride, Run: in.pixels.Cols, Runs: 1}, col, &finish)
+		p.floats.MulPanel(dst, in.windows, col, finish)
 	default:
-		windows := in.windows
+		windows, ofRow := in.windows, *finish
 		for y := range dst.Rows / in.width {
 			windows.Data = in.windows.Data[y*in.advance:]
-			if residual.Data != nil {
-				finish.Add = residual.Slice(y*in.width, (y+1)*in.width)
+			if finish.Add.Data != nil {
+				ofRow.Add = finish.Add.Slice(y*in.width, (y+1)*in.width)
 			}
-			p.floats.MulPanel(dst.Slice(y*in.width, (y+1)*in.width), windows, col, &finish)
+			p.floats.MulPanel(dst.Slice(y*in.width, (y+1)*in.width), windows, col, &ofRow)
 		}
 	}
 }
 
 // rows is link.rows, for a block without a depthwise part.
-func (p *product) rows(dst kernel.Matrix, from, to int, s *stream) {
+func (p *product) rows(dst kernel.Panels, from, to int, s *stream) {
 	multiply := func(in operand, first, end int) {
-		var residual kernel.Matrix
-		if s.residual.data != nil {
-			residual = s.residual.rows(from, to).Slice(first, end)
-		}
+		out, finish := dst.Slice(first, end), p.finish
+		finish.Peak = dst.Peak
 		for col := 0; col < dst.Cols; col += lanes {
-			p.panel(dst.Slice(first, end).Columns(col, col+lanes), &in, col, residual)
+			if s.residual.data != nil {
+				finish.Add = s.residual.panel(col).rows(from, to).Slice(first, end)
+			}
+			p.panel(out.Panel(col), &in, col, &finish)
 		}
 	}
 	if p.method != unfolded {
@@ -158,7 +162,33 @@ func (p *product) rows(dst kernel.Matrix, from, to int, s *stream) {
 	p.once.Do(p.pack)
 	for first, size := 0, patchRows(p.depth()); first < dst.Rows; first += size {
 		end := min(first+size, dst.Rows)
-		patches := p.unfold(s.source, from*s.out.w+first, end-first, 0, s.runner)
-		multiply(p.operandOf(patches, s.runner), first, end)
+		multiply(p.operandOf(p.unfoldPanels(from*s.out.w+first, end-first, s), s.runner), first, end)
 	}
+}
+
+// unfoldPanels is conv.unfold for values in panels.
+func (p *product) unfoldPanels(first, count int, s *stream) kernel.Panels {
+	src, width := s.source, s.out.w
+	patches := kernel.Panels{Rows: count, Cols: p.depth(), Pitch: count * lanes, Data: grow(&s.runner.patches, count*p.depth()), Peak: src.peak}
+	for done := 0; done < count; {
+		y, x := (first+done)/width, (first+done)%width
+		n := min(width-x, count-done)
+		for tap := range p.span[0] * p.span[1] {
+			sy, start := p.at(0, y, tap/p.span[1]), p.at(1, x, tap%p.span[1])
+			from, to := p.inside(start, n, src.w)
+			if sy < 0 || sy >= src.h || from >= to {
+				from, to = 0, 0
+			}
+			for col := 0; col < src.c; col += lanes {
+				out := patches.Panel(tap*src.c + col).Data[done*lanes:][:n*lanes]
+				clear(out[:from*lanes])
+				clear(out[to*lanes:])
+				if from < to {
+					copyColumns(kernel.View(to-from, lanes, out[from*lanes:]), p.stepping(src.panel(col), sy, start, from, to))
+				}
+			}
+		}
+		done += n
+	}
+	return patches
 }

@@ -14,12 +14,15 @@ type Runner struct {
 	values    []tensor
 	slotSizes []int
 	arena     []float32
+	peaks     []kernel.Peak // of each step
 	operands  []tensor
 	outputs   [][]float32
 
 	// Working memory for the running layer.
 	scratch, patches, panel []float32
 	zeros                   []float32 // never written
+	rows                    [][]float32
+	panelOperands           [2]tensor
 	query                   []int16
 	ints                    kernel.IntRows
 	streams                 [maxLinks]stream
@@ -27,7 +30,8 @@ type Runner struct {
 
 // NewRunner returns a runner with its own memory.
 func (n *Network) NewRunner() *Runner {
-	return &Runner{net: n, slotSizes: make([]int, n.planned.slotCount), outputs: make([][]float32, len(n.names))}
+	return &Runner{net: n, slotSizes: make([]int, n.planned.slotCount), outputs: make([][]float32, len(n.names)),
+		peaks: make([]kernel.Peak, len(n.planned.steps))}
 }
 
 // Run takes planes of RGB or grey from 0 to 255. It returns each output in ONNX's order of elements,
@@ -46,6 +50,7 @@ func (r *Runner) Run(input []float32, h, w int) ([][]float32, error) {
 		return nil, fmt.Errorf("%d values are not %d planes of %dx%d", len(input), n.input.c, w, h)
 	}
 	r.values[0].data = input
+	clear(r.peaks)
 	for i, s := range n.planned.steps {
 		s.run(r.values[i+1], r.inputsOf(s), r)
 	}
@@ -125,6 +130,9 @@ func (r *Runner) layOut() {
 		start := starts[r.net.planned.slots[v]]
 		end := start + r.values[v].len()
 		r.values[v].data = arena[start:end:end]
+		if r.net.planned.steps[v-1].needsPeak {
+			r.values[v].peak = &r.peaks[v-1]
+		}
 	}
 }
 

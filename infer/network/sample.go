@@ -26,9 +26,9 @@ func (p *pool) size(in []tensor) (extent, int) {
 	return extent{p.places(0, in[0].h+p.overhang[0]), p.places(1, in[0].w+p.overhang[1]), in[0].c}, p.span[0] * p.span[1]
 }
 
-// isTiledMax tells whether a chain can run this pool.
-func (p *pool) isTiledMax() bool {
-	return !p.mean && p.span == p.stride && p.span != [2]int{1, 1} && p.dilation == [2]int{1, 1} && p.pad == [4]int{} && p.overhang == [2]int{}
+// halves tells whether a chain can run this pool.
+func (p *pool) halves() bool {
+	return !p.mean && p.window == window{span: [2]int{2, 2}, stride: [2]int{2, 2}, dilation: [2]int{1, 1}} && p.overhang == [2]int{}
 }
 
 func (p *pool) run(dst tensor, in []tensor, _ *Runner) {
@@ -104,18 +104,25 @@ func (l *resize) size(in []tensor) (extent, int) {
 
 // source returns the place before the one that is read, and how far beyond it that is.
 func (l *resize) source(axis, place, n int) (int, float32) {
-	whole, part := math.Modf(min(max(float64(place)*l.step[axis]+l.offset[axis], 0), float64(n-1)))
-	return int(whole), float32(part)
+	at := min(max(float64(place)*l.step[axis]+l.offset[axis], 0), float64(n-1))
+	return int(at), float32(at - float64(int(at)))
 }
 
 func (l *resize) run(dst tensor, in []tensor, _ *Runner) {
-	src := in[0]
+	src, lastTop := in[0], -1
 	for y := range dst.h {
 		top, down := l.source(0, y, src.h)
+		row := dst.rows(y, y+1)
+		if top == lastTop && !l.linear {
+			copy(row.Data, dst.rows(y-1, y).Data)
+			continue
+		}
+		lastTop = top
+		pixels := src.rows(top, top+1).Data
 		for x := range dst.w {
 			left, across := l.source(1, x, src.w)
-			out := dst.pixel(y, x)
-			if copy(out, src.pixel(top, left)); l.linear {
+			out := row.Data[x*dst.c:][:dst.c]
+			if copy(out, pixels[left*src.c:]); l.linear {
 				bottom, right := min(top+1, src.h-1), min(left+1, src.w-1)
 				kernel.Scale(out, (1-down)*(1-across))
 				kernel.Axpy(out, (1-down)*across, src.pixel(top, right))

@@ -1,5 +1,7 @@
 package kernel
 
+import "math"
+
 // DotBytes sets dst[i] to the dot product of query with row i of rows. The
 // length of query is a multiple of 16. Sums wrap around, so the caller keeps
 // 128·Σ|query| below 2³¹.
@@ -23,6 +25,22 @@ func Widen(dst []float32, src []int8, factor float32) {
 	n := whole(len(dst))
 	widen(dst[:n], src[:n], factor)
 	widenGo(dst[n:], src[n:], factor)
+}
+
+// Round sets dst[i] to the integer nearest to factor·src[i], which must fit.
+// The length of dst is a multiple of 16.
+func Round(dst []int16, src []float32, factor float32) {
+	if len(dst)%16 != 0 {
+		panic("kernel: bad length to round")
+	}
+	round(dst, src[:len(dst)], factor)
+}
+
+func roundGo(dst []int16, src []float32, factor float32) {
+	const rounder = 3 << 22 // adding it leaves the nearest integer in the low bits
+	for i := range dst {
+		dst[i] = int16(math.Float32bits(float32(src[i]*factor) + rounder))
+	}
 }
 
 func dotBytesGo(dst []int32, query []int16, rows []int8, stride int) {

@@ -7,23 +7,26 @@ import (
 
 // The integer product takes and gives float32, but multiplies in 16 bits.
 //
-// Each column of weights is scaled to the length weightNorm, and each group of
-// rows so that its largest value is rowLimit(K) ≤ 2¹⁸/√K. By Cauchy–Schwarz a
-// sum is then at most 2¹⁸·(weightNorm + √K/2), which is below 2³¹ for any input.
-//
 // Sums use Winograd's identity (A New Algorithm for Inner Product, 1968):
 //
 //	a₀b₀ + a₁b₁ = (a₀+b₁)(a₁+b₀) − a₀a₁ − b₀b₁
 //
-// The last two terms belong to a row alone and to a column alone, so they are
-// summed beforehand. Half of the multiplications become additions, which more
-// of the processor's units can do. Partial sums may wrap; the total is exact.
+// Half of the multiplications become additions, which more of the processor's
+// units can do. The last two terms belong to a row alone and to a column alone,
+// so they are summed beforehand: the row's starts the sum, and the column's goes
+// into the bias. Partial sums may wrap; the total is exact.
+//
+// The total cannot overflow. Each column of weights is scaled to a length of
+// weightNorm, so at most w = weightNorm + √K/2 once rounded, and the rows so that
+// no value passes 2¹⁸/√K. By Cauchy–Schwarz the total is within 2¹⁸·w + w²/2 < 2³¹.
 const (
 	// MaxIntDepth is the largest K of an integer product. Longer sums leave too few bits.
 	MaxIntDepth = 8192
 
 	weightNorm  = 8000
 	intTileRows = 4
+	// A block is a tile's rows of one panel, as pairs of 16-bit values.
+	blockPairs = intTileRows * PanelCols / 2
 )
 
 // rowLimit also keeps a value plus a weight within 16 bits.
@@ -36,11 +39,13 @@ const tiniest = 1e-30
 
 // PackedInts is the K×N right operand of an integer product.
 type PackedInts struct {
-	k      int
-	pairs  []int32 // two 16-bit weights each: [panel][k/2][PanelCols]
-	terms  []int32 // −Σ b₀b₁ of each column
-	scales []float32
+	k       int
+	pairs   []int32 // two 16-bit weights each: [panel][k/2][PanelCols]
+	columns []intColumns
 }
+
+// intColumns turns a panel's sums back into float32, as sum·scale + offset.
+type intColumns struct{ scales, offsets [PanelCols]float32 }
 
 // PackInts is PackRows for an integer product. K is a multiple of PanelCols,
 // and at most MaxIntDepth.
@@ -48,28 +53,27 @@ func PackInts(n, k int, row func(dst []float32, i int)) *PackedInts {
 	if k <= 0 || k%PanelCols != 0 || k > MaxIntDepth {
 		panic("kernel: bad depth for an integer product")
 	}
-	cols := roundUp(n, PanelCols)
-	p := &PackedInts{k: k, pairs: make([]int32, cols*k/2), terms: make([]int32, cols), scales: make([]float32, cols)}
-	rows, pairs := NewMatrix(intTileRows, k), make([]int32, PanelCols*k/2)
-	for col := 0; col < cols; col += PanelCols {
-		for first := 0; first < PanelCols; first += intTileRows {
-			for i := range intTileRows {
-				if j := col + first + i; j < n {
-					row(rows.Row(i), j)
-					p.scales[j] = normalizeWeights(rows.Row(i))
-				} else {
-					clear(rows.Row(i))
-				}
-			}
-			quantize(pairs[first*k/2:], p.terms[col+first:][:intTileRows], rows.Data, k, 1)
+	panels := ceilDiv(n, PanelCols)
+	p := &PackedInts{k: k, pairs: make([]int32, panels*PanelCols*k/2), columns: make([]intColumns, panels)}
+	weights, rounded := make([]float32, k), make([]int16, PanelCols*k)
+	zeros := IntRows{k: k, pairs: make([]int32, intTileRows*k/2), terms: make([]int32, intTileRows), scale: -1}
+	for panel := range p.columns {
+		columns, col := &p.columns[panel], panel*PanelCols
+		count := min(PanelCols, n-col)
+		for i := range count {
+			row(weights, col+i)
+			columns.scales[i] = roundWeights(rounded[i*k:][:k], weights)
 		}
-		Transpose(View(k/2, PanelCols, asFloats(p.pairs[col*k/2:])), View(PanelCols, k/2, asFloats(pairs)))
+		clear(rounded[count*k:])
+		Transpose(View(k/2, PanelCols, asFloats(p.pairs[col*k/2:])), View(PanelCols, k/2, asFloats(rounded)))
+		// The product with a row of zeros is the columns' own terms.
+		p.multiply(&output{dst: columns.offsets[:], bias: noBias[:], rows: 1}, &zeros, col)
 	}
 	return p
 }
 
-// normalizeWeights scales w to the length weightNorm, and returns the factor that undoes it.
-func normalizeWeights(w []float32) float32 {
+// roundWeights scales w to the length weightNorm, and returns the factor that undoes it.
+func roundWeights(dst []int16, w []float32) float32 {
 	squares, undo := dot(w, w), float32(1)
 	if !(squares > tiniest && squares < 1/tiniest) {
 		undo = max(maxMagnitude(w), tiniest)
@@ -77,56 +81,42 @@ func normalizeWeights(w []float32) float32 {
 		squares = max(dot(w, w), 1)
 	}
 	factor := weightNorm / float32(math.Sqrt(float64(squares)))
-	scale(w, factor)
+	Round(dst, w, factor)
 	return undo / factor
 }
 
 // asFloats lets Transpose move pairs, whose bits it doesn't change.
-func asFloats(x []int32) []float32 {
-	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(x))), len(x))
+func asFloats[T int16 | int32](x []T) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(x))), len(x)*int(unsafe.Sizeof(x[0]))/4)
 }
 
 // IntRows is the left operand of an integer product. The zero value is ready for Set.
 type IntRows struct {
 	rows, k int
-	pairs   []int32   // [row][k/2]
+	scale   float32
+	pairs   []int32   // [tile][panel][blockPairs]
 	terms   []int32   // −Σ a₀a₁ of each row
-	scales  []float32 // one for each tile of rows
-	last    []float32 // a partial tile, filled up with zeros
+	last    []float32 // a partial tile
 }
 
-// Set rounds a to 16 bits, reusing r's memory. A has no gaps between rows, and
-// its width is a multiple of PanelCols. A NaN or an infinity leaves no finite
-// product in the rows that share its scale.
-func (r *IntRows) Set(a Matrix) {
+// Set rounds a to 16 bits, reusing r's memory. A NaN or an infinity in a's peak
+// leaves no finite product.
+func (r *IntRows) Set(a Panels) {
 	k := a.Cols
-	if k <= 0 || k%PanelCols != 0 || a.Stride != k {
+	if k <= 0 || k%PanelCols != 0 || a.Pitch < 0 || len(a.Data) < (k/PanelCols-1)*a.Pitch+a.Rows*PanelCols {
 		panic("kernel: bad rows for an integer product")
 	}
-	padded := roundUp(a.Rows, intTileRows)
-	r.rows, r.k = a.Rows, k
-	r.pairs, r.terms, r.scales = grow(r.pairs, padded*k/2), grow(r.terms, padded), grow(r.scales, padded/intTileRows)
-	// A group is read twice, so it should fit the first-level cache.
-	const groupValues = 3072
-	group, limit := max(groupValues/k&^(intTileRows-1), intTileRows), rowLimit(k)
-	wholeRows := a.Rows &^ (intTileRows - 1)
-	for row := 0; row < wholeRows; row += group {
-		end := min(row+group, wholeRows)
-		r.setGroup(row, end, a.Data[row*k:end*k], limit)
-	}
+	padded, wholeRows := roundUp(a.Rows, intTileRows), a.Rows&^(intTileRows-1)
+	largest, limit := max(a.Peak.Value(), tiniest), rowLimit(k)
+	r.rows, r.k, r.scale = a.Rows, k, largest/limit+(largest-largest) // NaN for an infinity, which Clip would hide
+	r.pairs, r.terms = grow(r.pairs, padded*k/2), grow(r.terms, padded)
+	quantize(r.pairs, r.terms[:wholeRows], a.Data, k, a.Pitch, limit/largest)
 	if wholeRows < a.Rows {
 		r.last = grow(r.last, intTileRows*k)
-		clear(r.last[copy(r.last, a.Data[wholeRows*k:a.Rows*k]):])
-		r.setGroup(wholeRows, padded, r.last, limit)
-	}
-}
-
-func (r *IntRows) setGroup(from, to int, values []float32, limit float32) {
-	largest := max(maxMagnitude(values), tiniest)
-	quantize(r.pairs[from*r.k/2:to*r.k/2], r.terms[from:to], values, r.k, limit/largest)
-	undo := largest/limit + (largest - largest) // NaN for an infinity, which Clip would hide
-	for tile := from / intTileRows; tile < to/intTileRows; tile++ {
-		r.scales[tile] = undo
+		for col := 0; col < k; col += PanelCols {
+			copy(r.last[col*intTileRows:], a.Panel(col).Data[wholeRows*PanelCols:])
+		}
+		quantize(r.pairs[wholeRows*k/2:], r.terms[wholeRows:], r.last, k, intTileRows*PanelCols, limit/largest)
 	}
 }
 
@@ -136,49 +126,64 @@ func (p *PackedInts) MulPanel(dst Matrix, a *IntRows, col int, e *Epilogue) {
 		panic("kernel: matrix shapes disagree")
 	}
 	out := outputTo(&dst, e, col)
-	intTiles(&out, &intOperands{
-		a: a.pairs, b: p.pairs[col*p.k/2 : (col+PanelCols)*p.k/2], pairs: p.k / 2,
-		rowTerms: a.terms, columnTerms: p.terms[col:], rowScales: a.scales, columnScales: p.scales[col:],
-	})
+	p.multiply(&out, a, col)
 	e.activateRest(dst)
 }
 
-type intOperands struct {
-	a, b                    []int32
-	pairs                   int // in a row
-	rowTerms, columnTerms   []int32
-	rowScales, columnScales []float32
+func (p *PackedInts) multiply(out *output, a *IntRows, col int) {
+	const line = 64
+	intTiles(out, &intOperands{
+		a: a.pairs, b: p.pairs[col*p.k/2 : (col+PanelCols)*p.k/2], terms: a.terms, scale: a.scale, columns: &p.columns[col/PanelCols],
+		prefetchStep: min(line, ceilDiv(2*PanelCols*PanelCols, out.rows/intTileRows+1)),
+	})
 }
 
+type intOperands struct {
+	a, b, terms []int32
+	scale       float32
+	columns     *intColumns
+	// The assembly fetches the next panel as it goes, this many bytes for each block.
+	prefetchStep int
+	finish       intColumns // and keeps the columns here, with the scale and the bias applied
+}
+
+// pairAt is the place in a block of a row's pair of channels 2i and 2i+1, in
+// the order that AVX2 packs them. Pair i is an a₀, and pair i+4 its a₁.
+func pairAt(row, i int) int { return row/2*16 + i/2*4 + row%2*2 + i%2 }
+
 func intTilesGo(out *output, in *intOperands) {
+	panels := len(in.b) / (8 * PanelCols)
 	for row := range out.rows {
-		a := in.a[row*in.pairs:][:in.pairs]
 		var sums [PanelCols]float32
 		for c := range sums {
-			sum := in.rowTerms[row] + in.columnTerms[c]
-			for k := 0; k < len(a); k += 2 {
-				b0, b1 := in.b[k*PanelCols+c], in.b[(k+1)*PanelCols+c]
-				sum += multiplyPairs(addPairs(a[k], b1), addPairs(a[k+1], b0))
+			sum := in.terms[row]
+			for panel := range panels {
+				a, b := in.a[(row/intTileRows*panels+panel)*blockPairs:], in.b[panel*8*PanelCols+c:]
+				for i := range 4 {
+					a0, a1 := a[pairAt(row%intTileRows, i)], a[pairAt(row%intTileRows, i+4)]
+					sum += multiplyPairs(addPairs(a0, b[(i+4)*PanelCols]), addPairs(a1, b[i*PanelCols]))
+				}
 			}
-			sums[c] = float32(sum)*(in.rowScales[row/intTileRows]*in.columnScales[c]) + out.bias[c]
+			sums[c] = float32(sum)*(in.scale*in.columns.scales[c]) + (in.scale*in.columns.offsets[c] + out.bias[c])
 		}
 		out.store(row, &sums)
 	}
 }
 
-// quantizeGo rounds factor·src to pairs, and sums each row's term. There is a
-// multiple of four rows. Each sixteen values end up in the order that AVX2 packs
-// them in, which does no harm, as both operands share it.
-func quantizeGo(dst, terms []int32, src []float32, cols int, factor float32) {
-	round := func(v float32) int16 { return int16(math.RoundToEven(float64(v * factor))) }
+// quantizeGo rounds factor·src, which lies in panels, to blocks, and sums the
+// term of each row. The rows make whole tiles.
+func quantizeGo(dst, terms []int32, src []float32, cols, pitch int, factor float32) {
+	panels := cols / PanelCols
 	for row := range terms {
 		terms[row] = 0
-		for at := row * cols; at < (row+1)*cols; at += 16 {
-			for i, from := range [4]int{0, 8, 4, 12} {
-				v := src[at+from:]
-				first, second := pairOf(round(v[0]), round(v[1])), pairOf(round(v[2]), round(v[3]))
-				dst[at/2+2*i], dst[at/2+2*i+1] = first, second
-				terms[row] -= multiplyPairs(first, second)
+		for panel := range panels {
+			var v [PanelCols]int16
+			roundGo(v[:], src[panel*pitch+row*PanelCols:], factor)
+			block := dst[(row/intTileRows*panels+panel)*blockPairs:]
+			for i := range 4 {
+				a0, a1 := pairOf(v[2*i], v[2*i+1]), pairOf(v[2*i+8], v[2*i+9])
+				block[pairAt(row%intTileRows, i)], block[pairAt(row%intTileRows, i+4)] = a0, a1
+				terms[row] -= multiplyPairs(a0, a1)
 			}
 		}
 	}

@@ -59,10 +59,14 @@ func mulBlock(dst, a Matrix, b *Packed, e Epilogue, row, fromCol, toCol int) {
 		e.Add = e.Add.Slice(row, end)
 	}
 	wholeCols := toCol &^ (PanelCols - 1)
+	ofPanel := e
 	for k := 0; k == 0 || k < b.k; k += blockDepth {
 		for col := fromCol; col < wholeCols; col += PanelCols {
 			panel := dst.Columns(col, col+PanelCols)
-			mulDepth(&panel, &a, b.panel(col), k, &e, col)
+			if e.Add.Data != nil {
+				ofPanel.Add = e.Add.Columns(col, col+PanelCols)
+			}
+			mulDepth(&panel, &a, b.panel(col), k, &ofPanel, col)
 		}
 	}
 	if wholeCols < toCol {

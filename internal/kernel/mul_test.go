@@ -137,12 +137,21 @@ func TestMulPanelReadsWindows(t *testing.T) {
 	}
 }
 
+func panelsOf(m Matrix) Panels {
+	p := Panels{Rows: m.Rows, Cols: m.Cols, Pitch: m.Rows * PanelCols, Data: Pack(m).data, Peak: new(Peak)}
+	p.Peak.Include(MaxMagnitude(p.Data))
+	return p
+}
+
 func mulInts(dst, a, b Matrix, e *Epilogue) {
 	var rows IntRows
-	rows.Set(a)
-	p := PackInts(b.Cols, b.Rows, rowsOf(transposed(b)))
+	rows.Set(panelsOf(a))
+	p, ofPanel := PackInts(b.Cols, b.Rows, rowsOf(transposed(b))), *e
 	for col := 0; col < b.Cols; col += PanelCols {
-		p.MulPanel(dst.Columns(col, col+PanelCols), &rows, col, e)
+		if e.Add.Data != nil {
+			ofPanel.Add = e.Add.Columns(col, col+PanelCols)
+		}
+		p.MulPanel(dst.Columns(col, col+PanelCols), &rows, col, &ofPanel)
 	}
 }
 
@@ -171,22 +180,19 @@ func TestIntegerKernelsMatchTheirTwins(t *testing.T) {
 			src := g.floats(padded * k)
 			pairs, terms := guarded(g, make([]int32, padded*k/2)), guarded(g, make([]int32, padded))
 			wantPairs, wantTerms := slices.Clone(pairs), slices.Clone(terms)
-			quantize(pairs, terms, src, k, 4000)
-			if quantizeGo(wantPairs, wantTerms, src, k, 4000); !slices.Equal(pairs, wantPairs) || !slices.Equal(terms, wantTerms) {
+			quantize(pairs, terms, src, k, padded*PanelCols, 4000)
+			if quantizeGo(wantPairs, wantTerms, src, k, padded*PanelCols, 4000); !slices.Equal(pairs, wantPairs) || !slices.Equal(terms, wantTerms) {
 				t.Fatalf("%d rows of %d are rounded differently", rows, k)
 			}
 			p := PackInts(PanelCols, k, rowsOf(g.matrix(PanelCols, k, 0)))
-			in := intOperands{
-				a: pairs, b: guarded(g, p.pairs), pairs: k / 2, rowTerms: terms, columnTerms: guarded(g, p.terms),
-				rowScales: g.floats(padded / intTileRows), columnScales: guarded(g, p.scales),
-			}
+			in := intOperands{a: pairs, b: guarded(g, p.pairs), terms: terms, scale: 1e-4, columns: &guarded(g, p.columns)[0]}
 			dst := g.matrix(rows, PanelCols, 2)
 			want := slices.Clone(dst.Data)
 			out := outputTo(&dst, &Epilogue{}, 0)
 			intTiles(&out, &in)
 			out.dst = want
 			intTilesGo(&out, &in)
-			g.near(dst.Data, want, 1e-6, rows, k)
+			g.near(dst.Data, want, 1e-5, rows, k)
 		})
 	}
 }
@@ -280,11 +286,11 @@ func BenchmarkMul(b *testing.B) {
 
 func BenchmarkIntegerProduct(b *testing.B) {
 	benchmarkShapes(b, [][3]int{{196, 64, 128}, {196, 256, 128}, {196, 512, 512}}, func(dst, x, y Matrix) func() {
-		p, rows := PackInts(y.Cols, y.Rows, rowsOf(transposed(y))), new(IntRows)
+		p, rows, in, out := PackInts(y.Cols, y.Rows, rowsOf(transposed(y))), new(IntRows), panelsOf(x), panelsOf(dst)
 		return func() {
-			rows.Set(x)
+			rows.Set(in)
 			for col := 0; col < y.Cols; col += PanelCols {
-				p.MulPanel(dst.Columns(col, col+PanelCols), rows, col, &Epilogue{})
+				p.MulPanel(out.Panel(col), rows, col, &Epilogue{})
 			}
 		}
 	})

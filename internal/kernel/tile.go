@@ -7,6 +7,7 @@ type Epilogue struct {
 	Slope     []float32 // one value a column, for PReLU
 	Low, High float32   // for Clip
 	Add       Matrix    // optional residual, added before Act; it may be dst itself
+	Peak      *Peak     // optional, for single panels; it sees values before Sigmoid or Tanh
 }
 
 // The activations that kernels apply to sums still in registers.
@@ -51,12 +52,13 @@ type output struct {
 	dstStride, addStride int
 	finish               int
 	low, high            float32
+	peak                 *Peak
 }
 
 var noBias [PanelCols]float32
 
 // outputTo describes dst, one panel wide, which takes the columns from col on of
-// a product that e finishes.
+// a product that e finishes. The residual is that panel's alone.
 func outputTo(dst *Matrix, e *Epilogue, col int) (o output) {
 	dst.mustBe(dst.Rows, PanelCols)
 	o.dst, o.rows, o.dstStride = dst.Data, dst.Rows, dst.Stride
@@ -68,10 +70,11 @@ func outputTo(dst *Matrix, e *Epilogue, col int) (o output) {
 		o.slope = e.Slope[col : col+PanelCols]
 	}
 	if e.Add.Data != nil {
-		e.Add.mustBe(dst.Rows, max(e.Add.Cols, col+PanelCols))
-		o.add, o.addStride = e.Add.Data[col:], e.Add.Stride
+		e.Add.mustBe(dst.Rows, PanelCols)
+		o.add, o.addStride = e.Add.Data, e.Add.Stride
 	}
 	o.finish, o.low, o.high = e.fused()
+	o.peak = e.Peak
 	return o
 }
 
@@ -82,20 +85,19 @@ func (o *output) store(row int, sums *[PanelCols]float32) {
 			sums[i] += v
 		}
 	}
-	finishGo(sums[:], o.finish, o.low, o.high, o.slope)
-	copy(o.dst[row*o.dstStride:][:PanelCols], sums[:])
-}
-
-func finishGo(sums []float32, finish int, low, high float32, slope []float32) {
-	switch finish {
+	switch o.finish {
 	case finishClamp:
-		clampGo(sums, low, high)
+		clampGo(sums[:], o.low, o.high)
 	case finishPReLU:
 		for i, v := range sums {
 			if v < 0 {
-				sums[i] = v * slope[i]
+				sums[i] = v * o.slope[i]
 			}
 		}
+	}
+	copy(o.dst[row*o.dstStride:][:PanelCols], sums[:])
+	if o.peak != nil {
+		o.peak.Include(maxMagnitudeGo(sums[:]))
 	}
 }
 
@@ -147,8 +149,8 @@ type Windows struct {
 }
 
 // MulPanel sets dst, PanelCols wide, to the columns from col on of
-// act(a·p + bias + add). Col is a multiple of PanelCols. The members of e are
-// indexed by the product's columns, and must fill the panel.
+// act(a·p + bias + add). Col is a multiple of PanelCols. The bias and slopes are
+// indexed by the product's columns, and must fill the panel; the residual is shaped like dst.
 func (p *Packed) MulPanel(dst Matrix, a Windows, col int, e *Epilogue) {
 	if dst.Rows == 0 {
 		return

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"unsafe"
 )
 
 func TestVectorKernelsMatchTheirTwins(t *testing.T) {
@@ -122,17 +123,54 @@ func TestRowKernelsMatchTheirTwins(t *testing.T) {
 }
 
 func TestDepthwiseMatchesItsTwin(t *testing.T) {
-	for width := 1; width < 20; width++ {
+	for width := 1; width < 28; width++ {
 		withGuards(t, width, func(g *arena) {
-			for _, act := range []Activation{None, ReLU, PReLU, Clip} {
-				f := NewDepthwiseFilter(g.matrix(9, PanelCols, 0), 0, g.epilogue(PanelCols, act))
-				above, middle, below := g.floats(width*PanelCols), g.floats(width*PanelCols), g.floats(width*PanelCols)
+			for i, act := range []Activation{None, ReLU, PReLU, Clip} {
+				f, e := (*DepthwiseFilter)(unsafe.Pointer(&g.floats(9 * PanelCols)[0])), g.epilogue(PanelCols, act)
+				rows := make([][]float32, 3+i)
+				for y := range rows {
+					rows[y] = g.floats(width * PanelCols)
+				}
 				for step := 1; step <= 2; step++ {
-					dst := g.matrix(ceilDiv(width, step), PanelCols, 5)
-					want := slices.Clone(dst.Data)
-					f.Row(dst.Data, dst.Stride, above, middle, below, step)
-					f.rowGo(want, dst.Stride, above, middle, below, step)
-					g.near(dst.Data, want, 1e-5, "width, activation, step", width, act, step)
+					dst := g.matrix(ceilDiv(width, step)*(1+i/step), PanelCols, 5)
+					want := dst
+					want.Data = slices.Clone(dst.Data)
+					out := outputTo(&want, e, 0)
+					f.applyGo(&out, rows, step)
+					f.Apply(dst, rows, step, 0, e)
+					g.near(dst.Data, want.Data, 1e-5, "width, activation, step", width, act, step)
+				}
+			}
+		})
+	}
+}
+
+func TestMaxPoolAndItsPeak(t *testing.T) {
+	for width := 1; width < 10; width++ {
+		withGuards(t, width, func(g *arena) {
+			dst, upper, lower := g.matrix(width, PanelCols, 0), g.floats(2*width*PanelCols), g.floats(2*width*PanelCols)
+			want, peak := make([]float32, len(dst.Data)), new(Peak)
+			for i := range want {
+				at := i + i/PanelCols*PanelCols
+				if i == 17*width%len(want) && width%2 == 0 {
+					upper[at], upper[at+PanelCols], lower[at], lower[at+PanelCols] = -9, -8, -7, -6
+				}
+				want[i] = max(upper[at], upper[at+PanelCols], lower[at], lower[at+PanelCols])
+			}
+			MaxPool(dst, upper, lower, peak)
+			g.near(append(dst.Data, peak.Value()), append(want, maxMagnitudeGo(want)), 0, width)
+		})
+	}
+}
+
+func TestRound(t *testing.T) {
+	for n := 0; n <= 48; n += 16 {
+		withGuards(t, n, func(g *arena) {
+			dst, src := guarded(g, make([]int16, n)), g.floats(n)
+			Round(dst, src, 5000)
+			for i, v := range src {
+				if want := int16(math.RoundToEven(float64(v * 5000))); dst[i] != want {
+					t.Fatalf("%v is rounded to %d", v*5000, dst[i])
 				}
 			}
 		})

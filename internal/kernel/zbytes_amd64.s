@@ -222,3 +222,30 @@ done2:
 	ADDQ $8, DX
 	VZEROUPPER
 	RET
+
+// func roundAsm(dst []int16, src []float32, factor float32)
+TEXT ·roundAsm(SB), NOSPLIT, $0-52
+	MOVQ dst_base+0(FP), BX
+	MOVQ src_base+24(FP), CX
+	MOVQ dst_len+8(FP), DX
+	VBROADCASTSS factor+48(FP), Y0
+	SUBQ $16, DX
+	JLT done2
+loop1:
+	VMOVUPS 0(CX), Y1
+	VMULPS Y0, Y1, Y1
+	VCVTPS2DQ Y1, Y1
+	VMOVUPS 32(CX), Y2
+	VMULPS Y0, Y2, Y2
+	VCVTPS2DQ Y2, Y2
+	VPACKSSDW Y2, Y1, Y1
+	VPERMQ $0xd8, Y1, Y1
+	VMOVUPS Y1, 0(BX)
+	ADDQ $64, CX
+	ADDQ $32, BX
+	SUBQ $16, DX
+	JGE loop1
+done2:
+	ADDQ $16, DX
+	VZEROUPPER
+	RET

@@ -133,3 +133,29 @@ loop1:
 done2:
 	WORD $0x91001042 // add x2, x2, #4
 	RET
+
+// func roundAsm(dst []int16, src []float32, factor float32)
+TEXT ·roundAsm(SB), NOSPLIT, $0-52
+	MOVD dst_base+0(FP), R0
+	MOVD src_base+24(FP), R1
+	MOVD dst_len+8(FP), R2
+	FMOVS factor+48(FP), F0
+	WORD $0x4e040400 // dup v0.4s, v0.s[0]
+	WORD $0xf1002042 // subs x2, x2, #8
+	BLT done2
+loop1:
+	WORD $0x3dc00021 // ldr q1, [x1, #0]
+	WORD $0x6e20dc21 // fmul v1.4s, v1.4s, v0.4s
+	WORD $0x4e21a821 // fcvtns v1.4s, v1.4s
+	WORD $0x3dc00422 // ldr q2, [x1, #16]
+	WORD $0x6e20dc42 // fmul v2.4s, v2.4s, v0.4s
+	WORD $0x4e21a842 // fcvtns v2.4s, v2.4s
+	WORD $0x4e421821 // uzp1 v1.8h, v1.8h, v2.8h
+	WORD $0x3d800001 // str q1, [x0, #0]
+	WORD $0x91008021 // add x1, x1, #32
+	WORD $0x91004000 // add x0, x0, #16
+	WORD $0xf1002042 // subs x2, x2, #8
+	BGE loop1
+done2:
+	WORD $0x91002042 // add x2, x2, #8
+	RET

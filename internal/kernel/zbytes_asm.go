@@ -25,3 +25,14 @@ func widen(dst []float32, src []int8, factor float32) {
 	}
 	widenGo(dst, src, factor)
 }
+
+//go:noescape
+func roundAsm(dst []int16, src []float32, factor float32)
+
+func round(dst []int16, src []float32, factor float32) {
+	if accelerated {
+		roundAsm(dst, src, factor)
+		return
+	}
+	roundGo(dst, src, factor)
+}

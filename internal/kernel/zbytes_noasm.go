@@ -9,3 +9,5 @@ func dotBytes(dst []int32, query []int16, rows []int8, stride int) {
 }
 
 func widen(dst []float32, src []int8, factor float32) { widenGo(dst, src, factor) }
+
+func round(dst []int16, src []float32, factor float32) { roundGo(dst, src, factor) }

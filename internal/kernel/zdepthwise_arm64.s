@@ -5,1003 +5,6654 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func depthwiseStride1Asm(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter)
-TEXT ·depthwiseStride1Asm(SB), NOSPLIT, $0-112
-	MOVD dstStride+24(FP), R0
-	LSL $2, R0
-	MOVD f+104(FP), R1
-	MOVD $0, R2
-half1:
-	MOVD dst_base+0(FP), R3
-	WORD $0x8b020063 // add x3, x3, x2
-	MOVD middle_len+64(FP), R4
-	MOVD above_base+32(FP), R5
-	WORD $0x8b0200a5 // add x5, x5, x2
-	MOVD middle_base+56(FP), R6
-	WORD $0x8b0200c6 // add x6, x6, x2
-	MOVD below_base+80(FP), R7
-	WORD $0x8b0200e7 // add x7, x7, x2
-	MOVD R1, R8
-	WORD $0x8b020108 // add x8, x8, x2
-	WORD $0x3dc00100 // ldr q0, [x8, #0]
-	WORD $0x3dc00501 // ldr q1, [x8, #16]
-	WORD $0x3dc01102 // ldr q2, [x8, #64]
-	WORD $0x3dc01503 // ldr q3, [x8, #80]
-	WORD $0x3dc02104 // ldr q4, [x8, #128]
-	WORD $0x3dc02505 // ldr q5, [x8, #144]
-	WORD $0x3dc03106 // ldr q6, [x8, #192]
-	WORD $0x3dc03507 // ldr q7, [x8, #208]
-	WORD $0x3dc04108 // ldr q8, [x8, #256]
-	WORD $0x3dc04509 // ldr q9, [x8, #272]
-	WORD $0x3dc0510a // ldr q10, [x8, #320]
-	WORD $0x3dc0550b // ldr q11, [x8, #336]
-	WORD $0x3dc0610c // ldr q12, [x8, #384]
-	WORD $0x3dc0650d // ldr q13, [x8, #400]
-	WORD $0x3dc0710e // ldr q14, [x8, #448]
-	WORD $0x3dc0750f // ldr q15, [x8, #464]
-	WORD $0x3dc08110 // ldr q16, [x8, #512]
-	WORD $0x3dc08511 // ldr q17, [x8, #528]
-	WORD $0x3dc09112 // ldr q18, [x8, #576]
-	WORD $0x3dc09513 // ldr q19, [x8, #592]
-	MOVD DepthwiseFilter_finish(R1), R17
+// func depthwiseStep1Asm(out *output, rows [][]float32, f *DepthwiseFilter)
+TEXT ·depthwiseStep1Asm(SB), NOSPLIT, $0-40
+	MOVD out+0(FP), R0
+	MOVD output_dst(R0), R1
+	MOVD output_add(R0), R2
+	MOVD rows_base+8(FP), R3
+	MOVD rows_len+16(FP), R4
+	MOVD f+32(FP), R5
+	WORD $0xd1000884 // sub x4, x4, #2
+	WORD $0xf1000484 // subs x4, x4, #1
+	BLT done2
+loop1:
+	MOVD 0(R3), R6
+	MOVD 24(R3), R7
+	MOVD 48(R3), R8
+	MOVD $0, R9
+	MOVD 8(R3), R10
+	MOVD output_rows(R0), R11
+	WORD $0xf100196b // subs x11, x11, #6
+	BLT done4
+loop3:
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x4ea21c4e // mov v14.16b, v2.16b
+	WORD $0x4ea31c6f // mov v15.16b, v3.16b
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x4ea21c52 // mov v18.16b, v2.16b
+	WORD $0x4ea31c73 // mov v19.16b, v3.16b
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x4ea21c56 // mov v22.16b, v2.16b
+	WORD $0x4ea31c77 // mov v23.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding5
+	WORD $0x3cdc00d8 // ldr q24, [x6, #-64]
+	WORD $0x3dc000b9 // ldr q25, [x5, #0]
+	WORD $0x4e39cf00 // fmla v0.4s, v24.4s, v25.4s
+	WORD $0x3cdd00d8 // ldr q24, [x6, #-48]
+	WORD $0x3dc004b9 // ldr q25, [x5, #16]
+	WORD $0x4e39cf01 // fmla v1.4s, v24.4s, v25.4s
+	WORD $0x3cde00d8 // ldr q24, [x6, #-32]
+	WORD $0x3dc008b9 // ldr q25, [x5, #32]
+	WORD $0x4e39cf02 // fmla v2.4s, v24.4s, v25.4s
+	WORD $0x3cdf00d8 // ldr q24, [x6, #-16]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x4e39cf03 // fmla v3.4s, v24.4s, v25.4s
+	WORD $0x3cdc00f8 // ldr q24, [x7, #-64]
+	WORD $0x3dc030b9 // ldr q25, [x5, #192]
+	WORD $0x4e39cf00 // fmla v0.4s, v24.4s, v25.4s
+	WORD $0x3cdd00f8 // ldr q24, [x7, #-48]
+	WORD $0x3dc034b9 // ldr q25, [x5, #208]
+	WORD $0x4e39cf01 // fmla v1.4s, v24.4s, v25.4s
+	WORD $0x3cde00f8 // ldr q24, [x7, #-32]
+	WORD $0x3dc038b9 // ldr q25, [x5, #224]
+	WORD $0x4e39cf02 // fmla v2.4s, v24.4s, v25.4s
+	WORD $0x3cdf00f8 // ldr q24, [x7, #-16]
+	WORD $0x3dc03cb9 // ldr q25, [x5, #240]
+	WORD $0x4e39cf03 // fmla v3.4s, v24.4s, v25.4s
+	WORD $0x3cdc0118 // ldr q24, [x8, #-64]
+	WORD $0x3dc060b9 // ldr q25, [x5, #384]
+	WORD $0x4e39cf00 // fmla v0.4s, v24.4s, v25.4s
+	WORD $0x3cdd0118 // ldr q24, [x8, #-48]
+	WORD $0x3dc064b9 // ldr q25, [x5, #400]
+	WORD $0x4e39cf01 // fmla v1.4s, v24.4s, v25.4s
+	WORD $0x3cde0118 // ldr q24, [x8, #-32]
+	WORD $0x3dc068b9 // ldr q25, [x5, #416]
+	WORD $0x4e39cf02 // fmla v2.4s, v24.4s, v25.4s
+	WORD $0x3cdf0118 // ldr q24, [x8, #-16]
+	WORD $0x3dc06cb9 // ldr q25, [x5, #432]
+	WORD $0x4e39cf03 // fmla v3.4s, v24.4s, v25.4s
+padding5:
+	WORD $0xf101815f // cmp x10, #96
+	BLE padding6
+	WORD $0x3dc060d8 // ldr q24, [x6, #384]
+	WORD $0x3dc020b9 // ldr q25, [x5, #128]
+	WORD $0x4e39cf14 // fmla v20.4s, v24.4s, v25.4s
+	WORD $0x3dc064d8 // ldr q24, [x6, #400]
+	WORD $0x3dc024b9 // ldr q25, [x5, #144]
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	WORD $0x3dc068d8 // ldr q24, [x6, #416]
+	WORD $0x3dc028b9 // ldr q25, [x5, #160]
+	WORD $0x4e39cf16 // fmla v22.4s, v24.4s, v25.4s
+	WORD $0x3dc06cd8 // ldr q24, [x6, #432]
+	WORD $0x3dc02cb9 // ldr q25, [x5, #176]
+	WORD $0x4e39cf17 // fmla v23.4s, v24.4s, v25.4s
+	WORD $0x3dc060f8 // ldr q24, [x7, #384]
+	WORD $0x3dc050b9 // ldr q25, [x5, #320]
+	WORD $0x4e39cf14 // fmla v20.4s, v24.4s, v25.4s
+	WORD $0x3dc064f8 // ldr q24, [x7, #400]
+	WORD $0x3dc054b9 // ldr q25, [x5, #336]
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	WORD $0x3dc068f8 // ldr q24, [x7, #416]
+	WORD $0x3dc058b9 // ldr q25, [x5, #352]
+	WORD $0x4e39cf16 // fmla v22.4s, v24.4s, v25.4s
+	WORD $0x3dc06cf8 // ldr q24, [x7, #432]
+	WORD $0x3dc05cb9 // ldr q25, [x5, #368]
+	WORD $0x4e39cf17 // fmla v23.4s, v24.4s, v25.4s
+	WORD $0x3dc06118 // ldr q24, [x8, #384]
+	WORD $0x3dc080b9 // ldr q25, [x5, #512]
+	WORD $0x4e39cf14 // fmla v20.4s, v24.4s, v25.4s
+	WORD $0x3dc06518 // ldr q24, [x8, #400]
+	WORD $0x3dc084b9 // ldr q25, [x5, #528]
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	WORD $0x3dc06918 // ldr q24, [x8, #416]
+	WORD $0x3dc088b9 // ldr q25, [x5, #544]
+	WORD $0x4e39cf16 // fmla v22.4s, v24.4s, v25.4s
+	WORD $0x3dc06d18 // ldr q24, [x8, #432]
+	WORD $0x3dc08cb9 // ldr q25, [x5, #560]
+	WORD $0x4e39cf17 // fmla v23.4s, v24.4s, v25.4s
+padding6:
+	WORD $0x3dc000b8 // ldr q24, [x5, #0]
+	WORD $0x3dc010b9 // ldr q25, [x5, #64]
+	WORD $0x3dc020ba // ldr q26, [x5, #128]
+	WORD $0x3dc000db // ldr q27, [x6, #0]
+	WORD $0x4e38cf64 // fmla v4.4s, v27.4s, v24.4s
+	WORD $0x4e39cf60 // fmla v0.4s, v27.4s, v25.4s
+	WORD $0x3dc010db // ldr q27, [x6, #64]
+	WORD $0x4e38cf68 // fmla v8.4s, v27.4s, v24.4s
+	WORD $0x4e39cf64 // fmla v4.4s, v27.4s, v25.4s
+	WORD $0x4e3acf60 // fmla v0.4s, v27.4s, v26.4s
+	WORD $0x3dc020db // ldr q27, [x6, #128]
+	WORD $0x4e38cf6c // fmla v12.4s, v27.4s, v24.4s
+	WORD $0x4e39cf68 // fmla v8.4s, v27.4s, v25.4s
+	WORD $0x4e3acf64 // fmla v4.4s, v27.4s, v26.4s
+	WORD $0x3dc030db // ldr q27, [x6, #192]
+	WORD $0x4e38cf70 // fmla v16.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6c // fmla v12.4s, v27.4s, v25.4s
+	WORD $0x4e3acf68 // fmla v8.4s, v27.4s, v26.4s
+	WORD $0x3dc040db // ldr q27, [x6, #256]
+	WORD $0x4e38cf74 // fmla v20.4s, v27.4s, v24.4s
+	WORD $0x4e39cf70 // fmla v16.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6c // fmla v12.4s, v27.4s, v26.4s
+	WORD $0x3dc050db // ldr q27, [x6, #320]
+	WORD $0x4e39cf74 // fmla v20.4s, v27.4s, v25.4s
+	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x3dc014b9 // ldr q25, [x5, #80]
+	WORD $0x3dc024ba // ldr q26, [x5, #144]
+	WORD $0x3dc004db // ldr q27, [x6, #16]
+	WORD $0x4e38cf65 // fmla v5.4s, v27.4s, v24.4s
+	WORD $0x4e39cf61 // fmla v1.4s, v27.4s, v25.4s
+	WORD $0x3dc014db // ldr q27, [x6, #80]
+	WORD $0x4e38cf69 // fmla v9.4s, v27.4s, v24.4s
+	WORD $0x4e39cf65 // fmla v5.4s, v27.4s, v25.4s
+	WORD $0x4e3acf61 // fmla v1.4s, v27.4s, v26.4s
+	WORD $0x3dc024db // ldr q27, [x6, #144]
+	WORD $0x4e38cf6d // fmla v13.4s, v27.4s, v24.4s
+	WORD $0x4e39cf69 // fmla v9.4s, v27.4s, v25.4s
+	WORD $0x4e3acf65 // fmla v5.4s, v27.4s, v26.4s
+	WORD $0x3dc034db // ldr q27, [x6, #208]
+	WORD $0x4e38cf71 // fmla v17.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6d // fmla v13.4s, v27.4s, v25.4s
+	WORD $0x4e3acf69 // fmla v9.4s, v27.4s, v26.4s
+	WORD $0x3dc044db // ldr q27, [x6, #272]
+	WORD $0x4e38cf75 // fmla v21.4s, v27.4s, v24.4s
+	WORD $0x4e39cf71 // fmla v17.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6d // fmla v13.4s, v27.4s, v26.4s
+	WORD $0x3dc054db // ldr q27, [x6, #336]
+	WORD $0x4e39cf75 // fmla v21.4s, v27.4s, v25.4s
+	WORD $0x4e3acf71 // fmla v17.4s, v27.4s, v26.4s
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x3dc018b9 // ldr q25, [x5, #96]
+	WORD $0x3dc028ba // ldr q26, [x5, #160]
+	WORD $0x3dc008db // ldr q27, [x6, #32]
+	WORD $0x4e38cf66 // fmla v6.4s, v27.4s, v24.4s
+	WORD $0x4e39cf62 // fmla v2.4s, v27.4s, v25.4s
+	WORD $0x3dc018db // ldr q27, [x6, #96]
+	WORD $0x4e38cf6a // fmla v10.4s, v27.4s, v24.4s
+	WORD $0x4e39cf66 // fmla v6.4s, v27.4s, v25.4s
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	WORD $0x3dc028db // ldr q27, [x6, #160]
+	WORD $0x4e38cf6e // fmla v14.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6a // fmla v10.4s, v27.4s, v25.4s
+	WORD $0x4e3acf66 // fmla v6.4s, v27.4s, v26.4s
+	WORD $0x3dc038db // ldr q27, [x6, #224]
+	WORD $0x4e38cf72 // fmla v18.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6e // fmla v14.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6a // fmla v10.4s, v27.4s, v26.4s
+	WORD $0x3dc048db // ldr q27, [x6, #288]
+	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
+	WORD $0x4e39cf72 // fmla v18.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6e // fmla v14.4s, v27.4s, v26.4s
+	WORD $0x3dc058db // ldr q27, [x6, #352]
+	WORD $0x4e39cf76 // fmla v22.4s, v27.4s, v25.4s
+	WORD $0x4e3acf72 // fmla v18.4s, v27.4s, v26.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc01cb9 // ldr q25, [x5, #112]
+	WORD $0x3dc02cba // ldr q26, [x5, #176]
+	WORD $0x3dc00cdb // ldr q27, [x6, #48]
+	WORD $0x4e38cf67 // fmla v7.4s, v27.4s, v24.4s
+	WORD $0x4e39cf63 // fmla v3.4s, v27.4s, v25.4s
+	WORD $0x3dc01cdb // ldr q27, [x6, #112]
+	WORD $0x4e38cf6b // fmla v11.4s, v27.4s, v24.4s
+	WORD $0x4e39cf67 // fmla v7.4s, v27.4s, v25.4s
+	WORD $0x4e3acf63 // fmla v3.4s, v27.4s, v26.4s
+	WORD $0x3dc02cdb // ldr q27, [x6, #176]
+	WORD $0x4e38cf6f // fmla v15.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6b // fmla v11.4s, v27.4s, v25.4s
+	WORD $0x4e3acf67 // fmla v7.4s, v27.4s, v26.4s
+	WORD $0x3dc03cdb // ldr q27, [x6, #240]
+	WORD $0x4e38cf73 // fmla v19.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6f // fmla v15.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6b // fmla v11.4s, v27.4s, v26.4s
+	WORD $0x3dc04cdb // ldr q27, [x6, #304]
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	WORD $0x4e39cf73 // fmla v19.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6f // fmla v15.4s, v27.4s, v26.4s
+	WORD $0x3dc05cdb // ldr q27, [x6, #368]
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x4e3acf73 // fmla v19.4s, v27.4s, v26.4s
+	WORD $0x3dc030b8 // ldr q24, [x5, #192]
+	WORD $0x3dc040b9 // ldr q25, [x5, #256]
+	WORD $0x3dc050ba // ldr q26, [x5, #320]
+	WORD $0x3dc000fb // ldr q27, [x7, #0]
+	WORD $0x4e38cf64 // fmla v4.4s, v27.4s, v24.4s
+	WORD $0x4e39cf60 // fmla v0.4s, v27.4s, v25.4s
+	WORD $0x3dc010fb // ldr q27, [x7, #64]
+	WORD $0x4e38cf68 // fmla v8.4s, v27.4s, v24.4s
+	WORD $0x4e39cf64 // fmla v4.4s, v27.4s, v25.4s
+	WORD $0x4e3acf60 // fmla v0.4s, v27.4s, v26.4s
+	WORD $0x3dc020fb // ldr q27, [x7, #128]
+	WORD $0x4e38cf6c // fmla v12.4s, v27.4s, v24.4s
+	WORD $0x4e39cf68 // fmla v8.4s, v27.4s, v25.4s
+	WORD $0x4e3acf64 // fmla v4.4s, v27.4s, v26.4s
+	WORD $0x3dc030fb // ldr q27, [x7, #192]
+	WORD $0x4e38cf70 // fmla v16.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6c // fmla v12.4s, v27.4s, v25.4s
+	WORD $0x4e3acf68 // fmla v8.4s, v27.4s, v26.4s
+	WORD $0x3dc040fb // ldr q27, [x7, #256]
+	WORD $0x4e38cf74 // fmla v20.4s, v27.4s, v24.4s
+	WORD $0x4e39cf70 // fmla v16.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6c // fmla v12.4s, v27.4s, v26.4s
+	WORD $0x3dc050fb // ldr q27, [x7, #320]
+	WORD $0x4e39cf74 // fmla v20.4s, v27.4s, v25.4s
+	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
+	WORD $0x3dc034b8 // ldr q24, [x5, #208]
+	WORD $0x3dc044b9 // ldr q25, [x5, #272]
+	WORD $0x3dc054ba // ldr q26, [x5, #336]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e38cf65 // fmla v5.4s, v27.4s, v24.4s
+	WORD $0x4e39cf61 // fmla v1.4s, v27.4s, v25.4s
+	WORD $0x3dc014fb // ldr q27, [x7, #80]
+	WORD $0x4e38cf69 // fmla v9.4s, v27.4s, v24.4s
+	WORD $0x4e39cf65 // fmla v5.4s, v27.4s, v25.4s
+	WORD $0x4e3acf61 // fmla v1.4s, v27.4s, v26.4s
+	WORD $0x3dc024fb // ldr q27, [x7, #144]
+	WORD $0x4e38cf6d // fmla v13.4s, v27.4s, v24.4s
+	WORD $0x4e39cf69 // fmla v9.4s, v27.4s, v25.4s
+	WORD $0x4e3acf65 // fmla v5.4s, v27.4s, v26.4s
+	WORD $0x3dc034fb // ldr q27, [x7, #208]
+	WORD $0x4e38cf71 // fmla v17.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6d // fmla v13.4s, v27.4s, v25.4s
+	WORD $0x4e3acf69 // fmla v9.4s, v27.4s, v26.4s
+	WORD $0x3dc044fb // ldr q27, [x7, #272]
+	WORD $0x4e38cf75 // fmla v21.4s, v27.4s, v24.4s
+	WORD $0x4e39cf71 // fmla v17.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6d // fmla v13.4s, v27.4s, v26.4s
+	WORD $0x3dc054fb // ldr q27, [x7, #336]
+	WORD $0x4e39cf75 // fmla v21.4s, v27.4s, v25.4s
+	WORD $0x4e3acf71 // fmla v17.4s, v27.4s, v26.4s
+	WORD $0x3dc038b8 // ldr q24, [x5, #224]
+	WORD $0x3dc048b9 // ldr q25, [x5, #288]
+	WORD $0x3dc058ba // ldr q26, [x5, #352]
+	WORD $0x3dc008fb // ldr q27, [x7, #32]
+	WORD $0x4e38cf66 // fmla v6.4s, v27.4s, v24.4s
+	WORD $0x4e39cf62 // fmla v2.4s, v27.4s, v25.4s
+	WORD $0x3dc018fb // ldr q27, [x7, #96]
+	WORD $0x4e38cf6a // fmla v10.4s, v27.4s, v24.4s
+	WORD $0x4e39cf66 // fmla v6.4s, v27.4s, v25.4s
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	WORD $0x3dc028fb // ldr q27, [x7, #160]
+	WORD $0x4e38cf6e // fmla v14.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6a // fmla v10.4s, v27.4s, v25.4s
+	WORD $0x4e3acf66 // fmla v6.4s, v27.4s, v26.4s
+	WORD $0x3dc038fb // ldr q27, [x7, #224]
+	WORD $0x4e38cf72 // fmla v18.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6e // fmla v14.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6a // fmla v10.4s, v27.4s, v26.4s
+	WORD $0x3dc048fb // ldr q27, [x7, #288]
+	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
+	WORD $0x4e39cf72 // fmla v18.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6e // fmla v14.4s, v27.4s, v26.4s
+	WORD $0x3dc058fb // ldr q27, [x7, #352]
+	WORD $0x4e39cf76 // fmla v22.4s, v27.4s, v25.4s
+	WORD $0x4e3acf72 // fmla v18.4s, v27.4s, v26.4s
+	WORD $0x3dc03cb8 // ldr q24, [x5, #240]
+	WORD $0x3dc04cb9 // ldr q25, [x5, #304]
+	WORD $0x3dc05cba // ldr q26, [x5, #368]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e38cf67 // fmla v7.4s, v27.4s, v24.4s
+	WORD $0x4e39cf63 // fmla v3.4s, v27.4s, v25.4s
+	WORD $0x3dc01cfb // ldr q27, [x7, #112]
+	WORD $0x4e38cf6b // fmla v11.4s, v27.4s, v24.4s
+	WORD $0x4e39cf67 // fmla v7.4s, v27.4s, v25.4s
+	WORD $0x4e3acf63 // fmla v3.4s, v27.4s, v26.4s
+	WORD $0x3dc02cfb // ldr q27, [x7, #176]
+	WORD $0x4e38cf6f // fmla v15.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6b // fmla v11.4s, v27.4s, v25.4s
+	WORD $0x4e3acf67 // fmla v7.4s, v27.4s, v26.4s
+	WORD $0x3dc03cfb // ldr q27, [x7, #240]
+	WORD $0x4e38cf73 // fmla v19.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6f // fmla v15.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6b // fmla v11.4s, v27.4s, v26.4s
+	WORD $0x3dc04cfb // ldr q27, [x7, #304]
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	WORD $0x4e39cf73 // fmla v19.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6f // fmla v15.4s, v27.4s, v26.4s
+	WORD $0x3dc05cfb // ldr q27, [x7, #368]
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x4e3acf73 // fmla v19.4s, v27.4s, v26.4s
+	WORD $0x3dc060b8 // ldr q24, [x5, #384]
+	WORD $0x3dc070b9 // ldr q25, [x5, #448]
+	WORD $0x3dc080ba // ldr q26, [x5, #512]
+	WORD $0x3dc0011b // ldr q27, [x8, #0]
+	WORD $0x4e38cf64 // fmla v4.4s, v27.4s, v24.4s
+	WORD $0x4e39cf60 // fmla v0.4s, v27.4s, v25.4s
+	WORD $0x3dc0111b // ldr q27, [x8, #64]
+	WORD $0x4e38cf68 // fmla v8.4s, v27.4s, v24.4s
+	WORD $0x4e39cf64 // fmla v4.4s, v27.4s, v25.4s
+	WORD $0x4e3acf60 // fmla v0.4s, v27.4s, v26.4s
+	WORD $0x3dc0211b // ldr q27, [x8, #128]
+	WORD $0x4e38cf6c // fmla v12.4s, v27.4s, v24.4s
+	WORD $0x4e39cf68 // fmla v8.4s, v27.4s, v25.4s
+	WORD $0x4e3acf64 // fmla v4.4s, v27.4s, v26.4s
+	WORD $0x3dc0311b // ldr q27, [x8, #192]
+	WORD $0x4e38cf70 // fmla v16.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6c // fmla v12.4s, v27.4s, v25.4s
+	WORD $0x4e3acf68 // fmla v8.4s, v27.4s, v26.4s
+	WORD $0x3dc0411b // ldr q27, [x8, #256]
+	WORD $0x4e38cf74 // fmla v20.4s, v27.4s, v24.4s
+	WORD $0x4e39cf70 // fmla v16.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6c // fmla v12.4s, v27.4s, v26.4s
+	WORD $0x3dc0511b // ldr q27, [x8, #320]
+	WORD $0x4e39cf74 // fmla v20.4s, v27.4s, v25.4s
+	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
+	WORD $0x3dc064b8 // ldr q24, [x5, #400]
+	WORD $0x3dc074b9 // ldr q25, [x5, #464]
+	WORD $0x3dc084ba // ldr q26, [x5, #528]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e38cf65 // fmla v5.4s, v27.4s, v24.4s
+	WORD $0x4e39cf61 // fmla v1.4s, v27.4s, v25.4s
+	WORD $0x3dc0151b // ldr q27, [x8, #80]
+	WORD $0x4e38cf69 // fmla v9.4s, v27.4s, v24.4s
+	WORD $0x4e39cf65 // fmla v5.4s, v27.4s, v25.4s
+	WORD $0x4e3acf61 // fmla v1.4s, v27.4s, v26.4s
+	WORD $0x3dc0251b // ldr q27, [x8, #144]
+	WORD $0x4e38cf6d // fmla v13.4s, v27.4s, v24.4s
+	WORD $0x4e39cf69 // fmla v9.4s, v27.4s, v25.4s
+	WORD $0x4e3acf65 // fmla v5.4s, v27.4s, v26.4s
+	WORD $0x3dc0351b // ldr q27, [x8, #208]
+	WORD $0x4e38cf71 // fmla v17.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6d // fmla v13.4s, v27.4s, v25.4s
+	WORD $0x4e3acf69 // fmla v9.4s, v27.4s, v26.4s
+	WORD $0x3dc0451b // ldr q27, [x8, #272]
+	WORD $0x4e38cf75 // fmla v21.4s, v27.4s, v24.4s
+	WORD $0x4e39cf71 // fmla v17.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6d // fmla v13.4s, v27.4s, v26.4s
+	WORD $0x3dc0551b // ldr q27, [x8, #336]
+	WORD $0x4e39cf75 // fmla v21.4s, v27.4s, v25.4s
+	WORD $0x4e3acf71 // fmla v17.4s, v27.4s, v26.4s
+	WORD $0x3dc068b8 // ldr q24, [x5, #416]
+	WORD $0x3dc078b9 // ldr q25, [x5, #480]
+	WORD $0x3dc088ba // ldr q26, [x5, #544]
+	WORD $0x3dc0091b // ldr q27, [x8, #32]
+	WORD $0x4e38cf66 // fmla v6.4s, v27.4s, v24.4s
+	WORD $0x4e39cf62 // fmla v2.4s, v27.4s, v25.4s
+	WORD $0x3dc0191b // ldr q27, [x8, #96]
+	WORD $0x4e38cf6a // fmla v10.4s, v27.4s, v24.4s
+	WORD $0x4e39cf66 // fmla v6.4s, v27.4s, v25.4s
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	WORD $0x3dc0291b // ldr q27, [x8, #160]
+	WORD $0x4e38cf6e // fmla v14.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6a // fmla v10.4s, v27.4s, v25.4s
+	WORD $0x4e3acf66 // fmla v6.4s, v27.4s, v26.4s
+	WORD $0x3dc0391b // ldr q27, [x8, #224]
+	WORD $0x4e38cf72 // fmla v18.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6e // fmla v14.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6a // fmla v10.4s, v27.4s, v26.4s
+	WORD $0x3dc0491b // ldr q27, [x8, #288]
+	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
+	WORD $0x4e39cf72 // fmla v18.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6e // fmla v14.4s, v27.4s, v26.4s
+	WORD $0x3dc0591b // ldr q27, [x8, #352]
+	WORD $0x4e39cf76 // fmla v22.4s, v27.4s, v25.4s
+	WORD $0x4e3acf72 // fmla v18.4s, v27.4s, v26.4s
+	WORD $0x3dc06cb8 // ldr q24, [x5, #432]
+	WORD $0x3dc07cb9 // ldr q25, [x5, #496]
+	WORD $0x3dc08cba // ldr q26, [x5, #560]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e38cf67 // fmla v7.4s, v27.4s, v24.4s
+	WORD $0x4e39cf63 // fmla v3.4s, v27.4s, v25.4s
+	WORD $0x3dc01d1b // ldr q27, [x8, #112]
+	WORD $0x4e38cf6b // fmla v11.4s, v27.4s, v24.4s
+	WORD $0x4e39cf67 // fmla v7.4s, v27.4s, v25.4s
+	WORD $0x4e3acf63 // fmla v3.4s, v27.4s, v26.4s
+	WORD $0x3dc02d1b // ldr q27, [x8, #176]
+	WORD $0x4e38cf6f // fmla v15.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6b // fmla v11.4s, v27.4s, v25.4s
+	WORD $0x4e3acf67 // fmla v7.4s, v27.4s, v26.4s
+	WORD $0x3dc03d1b // ldr q27, [x8, #240]
+	WORD $0x4e38cf73 // fmla v19.4s, v27.4s, v24.4s
+	WORD $0x4e39cf6f // fmla v15.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6b // fmla v11.4s, v27.4s, v26.4s
+	WORD $0x3dc04d1b // ldr q27, [x8, #304]
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	WORD $0x4e39cf73 // fmla v19.4s, v27.4s, v25.4s
+	WORD $0x4e3acf6f // fmla v15.4s, v27.4s, v26.4s
+	WORD $0x3dc05d1b // ldr q27, [x8, #368]
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x4e3acf73 // fmla v19.4s, v27.4s, v26.4s
+	WORD $0x910600c6 // add x6, x6, #384
+	WORD $0x910600e7 // add x7, x7, #384
+	WORD $0x91060108 // add x8, x8, #384
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd101814a // sub x10, x10, #96
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added7
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added7:
+	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next3
-	WORD $0x4eb21e56 // mov v22.16b, v18.16b
-	WORD $0x4eb31e77 // mov v23.16b, v19.16b
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce96 // fmla v22.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb7 // fmla v23.4s, v21.4s, v3.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce96 // fmla v22.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb7 // fmla v23.4s, v21.4s, v9.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece96 // fmla v22.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb7 // fmla v23.4s, v21.4s, v15.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0xd1004084 // sub x4, x4, #16
-loop4:
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit6
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc010b4 // ldr q20, [x5, #64]
-	WORD $0x3dc014b5 // ldr q21, [x5, #80]
-	WORD $0x4e24ce96 // fmla v22.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb7 // fmla v23.4s, v21.4s, v5.4s
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc010d4 // ldr q20, [x6, #64]
-	WORD $0x3dc014d5 // ldr q21, [x6, #80]
-	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb7 // fmla v23.4s, v21.4s, v11.4s
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc010f4 // ldr q20, [x7, #64]
-	WORD $0x3dc014f5 // ldr q21, [x7, #80]
-	WORD $0x4e30ce96 // fmla v22.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb7 // fmla v23.4s, v21.4s, v17.4s
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0x3d800076 // str q22, [x3, #0]
-	WORD $0x3d800477 // str q23, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit7
-	WORD $0x4eb21e56 // mov v22.16b, v18.16b
-	WORD $0x4eb31e77 // mov v23.16b, v19.16b
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x4e20ce96 // fmla v22.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb7 // fmla v23.4s, v21.4s, v1.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb9 // fmla v25.4s, v21.4s, v11.4s
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x4e26ce96 // fmla v22.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb7 // fmla v23.4s, v21.4s, v7.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x4e2cce96 // fmla v22.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb7 // fmla v23.4s, v21.4s, v13.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit8
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc030b4 // ldr q20, [x5, #192]
-	WORD $0x3dc034b5 // ldr q21, [x5, #208]
-	WORD $0x4e24ce9a // fmla v26.4s, v20.4s, v4.4s
-	WORD $0x4e25cebb // fmla v27.4s, v21.4s, v5.4s
-	WORD $0x4e22ce96 // fmla v22.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb7 // fmla v23.4s, v21.4s, v3.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc030d4 // ldr q20, [x6, #192]
-	WORD $0x3dc034d5 // ldr q21, [x6, #208]
-	WORD $0x4e2ace9a // fmla v26.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebb // fmla v27.4s, v21.4s, v11.4s
-	WORD $0x4e28ce96 // fmla v22.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb7 // fmla v23.4s, v21.4s, v9.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc030f4 // ldr q20, [x7, #192]
-	WORD $0x3dc034f5 // ldr q21, [x7, #208]
-	WORD $0x4e30ce9a // fmla v26.4s, v20.4s, v16.4s
-	WORD $0x4e31cebb // fmla v27.4s, v21.4s, v17.4s
-	WORD $0x4e2ece96 // fmla v22.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb7 // fmla v23.4s, v21.4s, v15.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0x910300a5 // add x5, x5, #192
-	WORD $0x910300c6 // add x6, x6, #192
-	WORD $0x910300e7 // add x7, x7, #192
-	JMP loop4
-exit6:
-	WORD $0x3d800076 // str q22, [x3, #0]
-	WORD $0x3d800477 // str q23, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done5
-exit7:
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done5
-exit8:
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done5
-done5:
-	JMP done2
-next3:
-	WORD $0xf100063f // cmp x17, #1
 	BNE next9
-	FMOVS DepthwiseFilter_low(R1), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVS DepthwiseFilter_high(R1), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0xd1004084 // sub x4, x4, #16
-loop10:
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit12
-	WORD $0x4eb21e5c // mov v28.16b, v18.16b
-	WORD $0x4eb31e7d // mov v29.16b, v19.16b
-	WORD $0x3dc010b4 // ldr q20, [x5, #64]
-	WORD $0x3dc014b5 // ldr q21, [x5, #80]
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9c // fmla v28.4s, v20.4s, v0.4s
-	WORD $0x4e21cebd // fmla v29.4s, v21.4s, v1.4s
-	WORD $0x3dc010d4 // ldr q20, [x6, #64]
-	WORD $0x3dc014d5 // ldr q21, [x6, #80]
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb9 // fmla v25.4s, v21.4s, v11.4s
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9c // fmla v28.4s, v20.4s, v6.4s
-	WORD $0x4e27cebd // fmla v29.4s, v21.4s, v7.4s
-	WORD $0x3dc010f4 // ldr q20, [x7, #64]
-	WORD $0x3dc014f5 // ldr q21, [x7, #80]
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9c // fmla v28.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebd // fmla v29.4s, v21.4s, v13.4s
-	WORD $0x4e38f6d8 // fmax v24.4s, v22.4s, v24.4s
-	WORD $0x4eb8f6f8 // fmin v24.4s, v23.4s, v24.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x4e39f6d9 // fmax v25.4s, v22.4s, v25.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit13
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e24ce9a // fmla v26.4s, v20.4s, v4.4s
-	WORD $0x4e25cebb // fmla v27.4s, v21.4s, v5.4s
-	WORD $0x4e22ce9c // fmla v28.4s, v20.4s, v2.4s
-	WORD $0x4e23cebd // fmla v29.4s, v21.4s, v3.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e2ace9a // fmla v26.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebb // fmla v27.4s, v21.4s, v11.4s
-	WORD $0x4e28ce9c // fmla v28.4s, v20.4s, v8.4s
-	WORD $0x4e29cebd // fmla v29.4s, v21.4s, v9.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e30ce9a // fmla v26.4s, v20.4s, v16.4s
-	WORD $0x4e31cebb // fmla v27.4s, v21.4s, v17.4s
-	WORD $0x4e2ece9c // fmla v28.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebd // fmla v29.4s, v21.4s, v15.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0x4e3af6da // fmax v26.4s, v22.4s, v26.4s
-	WORD $0x4ebaf6fa // fmin v26.4s, v23.4s, v26.4s
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x4e3bf6db // fmax v27.4s, v22.4s, v27.4s
-	WORD $0x4ebbf6fb // fmin v27.4s, v23.4s, v27.4s
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit14
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc030b4 // ldr q20, [x5, #192]
-	WORD $0x3dc034b5 // ldr q21, [x5, #208]
-	WORD $0x4e24ce9c // fmla v28.4s, v20.4s, v4.4s
-	WORD $0x4e25cebd // fmla v29.4s, v21.4s, v5.4s
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc030d4 // ldr q20, [x6, #192]
-	WORD $0x3dc034d5 // ldr q21, [x6, #208]
-	WORD $0x4e2ace9c // fmla v28.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebd // fmla v29.4s, v21.4s, v11.4s
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc030f4 // ldr q20, [x7, #192]
-	WORD $0x3dc034f5 // ldr q21, [x7, #208]
-	WORD $0x4e30ce9c // fmla v28.4s, v20.4s, v16.4s
-	WORD $0x4e31cebd // fmla v29.4s, v21.4s, v17.4s
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0x4e3cf6dc // fmax v28.4s, v22.4s, v28.4s
-	WORD $0x4ebcf6fc // fmin v28.4s, v23.4s, v28.4s
-	WORD $0x3d80007c // str q28, [x3, #0]
-	WORD $0x4e3df6dd // fmax v29.4s, v22.4s, v29.4s
-	WORD $0x4ebdf6fd // fmin v29.4s, v23.4s, v29.4s
-	WORD $0x3d80047d // str q29, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0x910300a5 // add x5, x5, #192
-	WORD $0x910300c6 // add x6, x6, #192
-	WORD $0x910300e7 // add x7, x7, #192
-	JMP loop10
-exit12:
-	WORD $0x4e38f6d8 // fmax v24.4s, v22.4s, v24.4s
-	WORD $0x4eb8f6f8 // fmin v24.4s, v23.4s, v24.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x4e39f6d9 // fmax v25.4s, v22.4s, v25.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done11
-exit13:
-	WORD $0x4e3af6da // fmax v26.4s, v22.4s, v26.4s
-	WORD $0x4ebaf6fa // fmin v26.4s, v23.4s, v26.4s
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x4e3bf6db // fmax v27.4s, v22.4s, v27.4s
-	WORD $0x4ebbf6fb // fmin v27.4s, v23.4s, v27.4s
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done11
-exit14:
-	WORD $0x4e3cf6dc // fmax v28.4s, v22.4s, v28.4s
-	WORD $0x4ebcf6fc // fmin v28.4s, v23.4s, v28.4s
-	WORD $0x3d80007c // str q28, [x3, #0]
-	WORD $0x4e3df6dd // fmax v29.4s, v22.4s, v29.4s
-	WORD $0x4ebdf6fd // fmin v29.4s, v23.4s, v29.4s
-	WORD $0x3d80047d // str q29, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done11
-done11:
-	JMP done2
+	JMP done8
 next9:
-	WORD $0x3dc0a116 // ldr q22, [x8, #640]
-	WORD $0x3dc0a517 // ldr q23, [x8, #656]
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0xd1004084 // sub x4, x4, #16
-loop15:
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit17
-	WORD $0x4eb21e5c // mov v28.16b, v18.16b
-	WORD $0x4eb31e7d // mov v29.16b, v19.16b
-	WORD $0x3dc010b4 // ldr q20, [x5, #64]
-	WORD $0x3dc014b5 // ldr q21, [x5, #80]
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9c // fmla v28.4s, v20.4s, v0.4s
-	WORD $0x4e21cebd // fmla v29.4s, v21.4s, v1.4s
-	WORD $0x3dc010d4 // ldr q20, [x6, #64]
-	WORD $0x3dc014d5 // ldr q21, [x6, #80]
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb9 // fmla v25.4s, v21.4s, v11.4s
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9c // fmla v28.4s, v20.4s, v6.4s
-	WORD $0x4e27cebd // fmla v29.4s, v21.4s, v7.4s
-	WORD $0x3dc010f4 // ldr q20, [x7, #64]
-	WORD $0x3dc014f5 // ldr q21, [x7, #80]
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9c // fmla v28.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebd // fmla v29.4s, v21.4s, v13.4s
-	WORD $0x6e36df14 // fmul v20.4s, v24.4s, v22.4s
-	WORD $0x4ea0eb1e // fcmlt v30.4s, v24.4s, #0.0
-	WORD $0x6ebe1e98 // bit v24.16b, v20.16b, v30.16b
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x6e37df35 // fmul v21.4s, v25.4s, v23.4s
-	WORD $0x4ea0eb3e // fcmlt v30.4s, v25.4s, #0.0
-	WORD $0x6ebe1eb9 // bit v25.16b, v21.16b, v30.16b
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit18
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e24ce9a // fmla v26.4s, v20.4s, v4.4s
-	WORD $0x4e25cebb // fmla v27.4s, v21.4s, v5.4s
-	WORD $0x4e22ce9c // fmla v28.4s, v20.4s, v2.4s
-	WORD $0x4e23cebd // fmla v29.4s, v21.4s, v3.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e2ace9a // fmla v26.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebb // fmla v27.4s, v21.4s, v11.4s
-	WORD $0x4e28ce9c // fmla v28.4s, v20.4s, v8.4s
-	WORD $0x4e29cebd // fmla v29.4s, v21.4s, v9.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e30ce9a // fmla v26.4s, v20.4s, v16.4s
-	WORD $0x4e31cebb // fmla v27.4s, v21.4s, v17.4s
-	WORD $0x4e2ece9c // fmla v28.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebd // fmla v29.4s, v21.4s, v15.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0x6e36df54 // fmul v20.4s, v26.4s, v22.4s
-	WORD $0x4ea0eb5e // fcmlt v30.4s, v26.4s, #0.0
-	WORD $0x6ebe1e9a // bit v26.16b, v20.16b, v30.16b
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x6e37df75 // fmul v21.4s, v27.4s, v23.4s
-	WORD $0x4ea0eb7e // fcmlt v30.4s, v27.4s, #0.0
-	WORD $0x6ebe1ebb // bit v27.16b, v21.16b, v30.16b
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1004084 // subs x4, x4, #16
-	BLT exit19
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc030b4 // ldr q20, [x5, #192]
-	WORD $0x3dc034b5 // ldr q21, [x5, #208]
-	WORD $0x4e24ce9c // fmla v28.4s, v20.4s, v4.4s
-	WORD $0x4e25cebd // fmla v29.4s, v21.4s, v5.4s
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc030d4 // ldr q20, [x6, #192]
-	WORD $0x3dc034d5 // ldr q21, [x6, #208]
-	WORD $0x4e2ace9c // fmla v28.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebd // fmla v29.4s, v21.4s, v11.4s
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc030f4 // ldr q20, [x7, #192]
-	WORD $0x3dc034f5 // ldr q21, [x7, #208]
-	WORD $0x4e30ce9c // fmla v28.4s, v20.4s, v16.4s
-	WORD $0x4e31cebd // fmla v29.4s, v21.4s, v17.4s
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0x6e36df94 // fmul v20.4s, v28.4s, v22.4s
-	WORD $0x4ea0eb9e // fcmlt v30.4s, v28.4s, #0.0
-	WORD $0x6ebe1e9c // bit v28.16b, v20.16b, v30.16b
-	WORD $0x3d80007c // str q28, [x3, #0]
-	WORD $0x6e37dfb5 // fmul v21.4s, v29.4s, v23.4s
-	WORD $0x4ea0ebbe // fcmlt v30.4s, v29.4s, #0.0
-	WORD $0x6ebe1ebd // bit v29.16b, v21.16b, v30.16b
-	WORD $0x3d80047d // str q29, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0x910300a5 // add x5, x5, #192
-	WORD $0x910300c6 // add x6, x6, #192
-	WORD $0x910300e7 // add x7, x7, #192
-	JMP loop15
-exit17:
-	WORD $0x6e36df14 // fmul v20.4s, v24.4s, v22.4s
-	WORD $0x4ea0eb1e // fcmlt v30.4s, v24.4s, #0.0
-	WORD $0x6ebe1e98 // bit v24.16b, v20.16b, v30.16b
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x6e37df35 // fmul v21.4s, v25.4s, v23.4s
-	WORD $0x4ea0eb3e // fcmlt v30.4s, v25.4s, #0.0
-	WORD $0x6ebe1eb9 // bit v25.16b, v21.16b, v30.16b
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done16
-exit18:
-	WORD $0x6e36df54 // fmul v20.4s, v26.4s, v22.4s
-	WORD $0x4ea0eb5e // fcmlt v30.4s, v26.4s, #0.0
-	WORD $0x6ebe1e9a // bit v26.16b, v20.16b, v30.16b
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x6e37df75 // fmul v21.4s, v27.4s, v23.4s
-	WORD $0x4ea0eb7e // fcmlt v30.4s, v27.4s, #0.0
-	WORD $0x6ebe1ebb // bit v27.16b, v21.16b, v30.16b
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done16
-exit19:
-	WORD $0x6e36df94 // fmul v20.4s, v28.4s, v22.4s
-	WORD $0x4ea0eb9e // fcmlt v30.4s, v28.4s, #0.0
-	WORD $0x6ebe1e9c // bit v28.16b, v20.16b, v30.16b
-	WORD $0x3d80007c // str q28, [x3, #0]
-	WORD $0x6e37dfb5 // fmul v21.4s, v29.4s, v23.4s
-	WORD $0x4ea0ebbe // fcmlt v30.4s, v29.4s, #0.0
-	WORD $0x6ebe1ebd // bit v29.16b, v21.16b, v30.16b
-	WORD $0x3d80047d // str q29, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	JMP done16
-done16:
-done2:
-	WORD $0x91008042 // add x2, x2, #32
-	WORD $0xf101005f // cmp x2, #64
-	BLT half1
-	RET
-
-// func depthwiseStride2Asm(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter)
-TEXT ·depthwiseStride2Asm(SB), NOSPLIT, $0-112
-	MOVD dstStride+24(FP), R0
-	LSL $2, R0
-	MOVD f+104(FP), R1
-	MOVD $0, R2
-half1:
-	MOVD dst_base+0(FP), R3
-	WORD $0x8b020063 // add x3, x3, x2
-	MOVD middle_len+64(FP), R4
-	MOVD above_base+32(FP), R5
-	WORD $0x8b0200a5 // add x5, x5, x2
-	MOVD middle_base+56(FP), R6
-	WORD $0x8b0200c6 // add x6, x6, x2
-	MOVD below_base+80(FP), R7
-	WORD $0x8b0200e7 // add x7, x7, x2
-	MOVD R1, R8
-	WORD $0x8b020108 // add x8, x8, x2
-	WORD $0x3dc00100 // ldr q0, [x8, #0]
-	WORD $0x3dc00501 // ldr q1, [x8, #16]
-	WORD $0x3dc01102 // ldr q2, [x8, #64]
-	WORD $0x3dc01503 // ldr q3, [x8, #80]
-	WORD $0x3dc02104 // ldr q4, [x8, #128]
-	WORD $0x3dc02505 // ldr q5, [x8, #144]
-	WORD $0x3dc03106 // ldr q6, [x8, #192]
-	WORD $0x3dc03507 // ldr q7, [x8, #208]
-	WORD $0x3dc04108 // ldr q8, [x8, #256]
-	WORD $0x3dc04509 // ldr q9, [x8, #272]
-	WORD $0x3dc0510a // ldr q10, [x8, #320]
-	WORD $0x3dc0550b // ldr q11, [x8, #336]
-	WORD $0x3dc0610c // ldr q12, [x8, #384]
-	WORD $0x3dc0650d // ldr q13, [x8, #400]
-	WORD $0x3dc0710e // ldr q14, [x8, #448]
-	WORD $0x3dc0750f // ldr q15, [x8, #464]
-	WORD $0x3dc08110 // ldr q16, [x8, #512]
-	WORD $0x3dc08511 // ldr q17, [x8, #528]
-	WORD $0x3dc09112 // ldr q18, [x8, #576]
-	WORD $0x3dc09513 // ldr q19, [x8, #592]
-	MOVD DepthwiseFilter_finish(R1), R17
-	WORD $0xf100023f // cmp x17, #0
-	BNE next3
-	WORD $0x4eb21e56 // mov v22.16b, v18.16b
-	WORD $0x4eb31e77 // mov v23.16b, v19.16b
-loop4:
-	WORD $0xf1008084 // subs x4, x4, #32
-	BLT exit6
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce96 // fmla v22.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb7 // fmla v23.4s, v21.4s, v3.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce96 // fmla v22.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb7 // fmla v23.4s, v21.4s, v9.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece96 // fmla v22.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb7 // fmla v23.4s, v21.4s, v15.4s
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc010b4 // ldr q20, [x5, #64]
-	WORD $0x3dc014b5 // ldr q21, [x5, #80]
-	WORD $0x4e24ce96 // fmla v22.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb7 // fmla v23.4s, v21.4s, v5.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc010d4 // ldr q20, [x6, #64]
-	WORD $0x3dc014d5 // ldr q21, [x6, #80]
-	WORD $0x4e2ace96 // fmla v22.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb7 // fmla v23.4s, v21.4s, v11.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc010f4 // ldr q20, [x7, #64]
-	WORD $0x3dc014f5 // ldr q21, [x7, #80]
-	WORD $0x4e30ce96 // fmla v22.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb7 // fmla v23.4s, v21.4s, v17.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0x3d800076 // str q22, [x3, #0]
-	WORD $0x3d800477 // str q23, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1008084 // subs x4, x4, #32
-	BLT exit7
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4eb21e56 // mov v22.16b, v18.16b
-	WORD $0x4eb31e77 // mov v23.16b, v19.16b
-	WORD $0x3dc030b4 // ldr q20, [x5, #192]
-	WORD $0x3dc034b5 // ldr q21, [x5, #208]
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	WORD $0x4e20ce96 // fmla v22.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb7 // fmla v23.4s, v21.4s, v1.4s
-	WORD $0x3dc030d4 // ldr q20, [x6, #192]
-	WORD $0x3dc034d5 // ldr q21, [x6, #208]
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb9 // fmla v25.4s, v21.4s, v11.4s
-	WORD $0x4e26ce96 // fmla v22.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb7 // fmla v23.4s, v21.4s, v7.4s
-	WORD $0x3dc030f4 // ldr q20, [x7, #192]
-	WORD $0x3dc034f5 // ldr q21, [x7, #208]
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	WORD $0x4e2cce96 // fmla v22.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb7 // fmla v23.4s, v21.4s, v13.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0x910400a5 // add x5, x5, #256
-	WORD $0x910400c6 // add x6, x6, #256
-	WORD $0x910400e7 // add x7, x7, #256
-	JMP loop4
-exit6:
-	WORD $0x91008084 // add x4, x4, #32
-	WORD $0xf100009f // cmp x4, #0
-	BEQ even8
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce96 // fmla v22.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb7 // fmla v23.4s, v21.4s, v3.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce96 // fmla v22.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb7 // fmla v23.4s, v21.4s, v9.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece96 // fmla v22.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb7 // fmla v23.4s, v21.4s, v15.4s
-	WORD $0x3d800076 // str q22, [x3, #0]
-	WORD $0x3d800477 // str q23, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-even8:
-	JMP done5
-exit7:
-	WORD $0x91008084 // add x4, x4, #32
-	WORD $0xf100009f // cmp x4, #0
-	BEQ even9
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-even9:
-	JMP done5
-done5:
-	JMP done2
-next3:
 	WORD $0xf100063f // cmp x17, #1
 	BNE next10
-	FMOVS DepthwiseFilter_low(R1), F22
-	WORD $0x4e0406d6 // dup v22.4s, v22.s[0]
-	FMOVS DepthwiseFilter_high(R1), F23
-	WORD $0x4e0406f7 // dup v23.4s, v23.s[0]
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-loop11:
-	WORD $0xf1008084 // subs x4, x4, #32
-	BLT exit13
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc010b4 // ldr q20, [x5, #64]
-	WORD $0x3dc014b5 // ldr q21, [x5, #80]
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc010d4 // ldr q20, [x6, #64]
-	WORD $0x3dc014d5 // ldr q21, [x6, #80]
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb9 // fmla v25.4s, v21.4s, v11.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc010f4 // ldr q20, [x7, #64]
-	WORD $0x3dc014f5 // ldr q21, [x7, #80]
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0x4e38f6d8 // fmax v24.4s, v22.4s, v24.4s
-	WORD $0x4eb8f6f8 // fmin v24.4s, v23.4s, v24.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x4e39f6d9 // fmax v25.4s, v22.4s, v25.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1008084 // subs x4, x4, #32
-	BLT exit14
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc030b4 // ldr q20, [x5, #192]
-	WORD $0x3dc034b5 // ldr q21, [x5, #208]
-	WORD $0x4e24ce9a // fmla v26.4s, v20.4s, v4.4s
-	WORD $0x4e25cebb // fmla v27.4s, v21.4s, v5.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc030d4 // ldr q20, [x6, #192]
-	WORD $0x3dc034d5 // ldr q21, [x6, #208]
-	WORD $0x4e2ace9a // fmla v26.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebb // fmla v27.4s, v21.4s, v11.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc030f4 // ldr q20, [x7, #192]
-	WORD $0x3dc034f5 // ldr q21, [x7, #208]
-	WORD $0x4e30ce9a // fmla v26.4s, v20.4s, v16.4s
-	WORD $0x4e31cebb // fmla v27.4s, v21.4s, v17.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0x4e3af6da // fmax v26.4s, v22.4s, v26.4s
-	WORD $0x4ebaf6fa // fmin v26.4s, v23.4s, v26.4s
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x4e3bf6db // fmax v27.4s, v22.4s, v27.4s
-	WORD $0x4ebbf6fb // fmin v27.4s, v23.4s, v27.4s
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0x910400a5 // add x5, x5, #256
-	WORD $0x910400c6 // add x6, x6, #256
-	WORD $0x910400e7 // add x7, x7, #256
-	JMP loop11
-exit13:
-	WORD $0x91008084 // add x4, x4, #32
-	WORD $0xf100009f // cmp x4, #0
-	BEQ even15
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4e38f6d8 // fmax v24.4s, v22.4s, v24.4s
-	WORD $0x4eb8f6f8 // fmin v24.4s, v23.4s, v24.4s
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x4e39f6d9 // fmax v25.4s, v22.4s, v25.4s
-	WORD $0x4eb9f6f9 // fmin v25.4s, v23.4s, v25.4s
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-even15:
-	JMP done12
-exit14:
-	WORD $0x91008084 // add x4, x4, #32
-	WORD $0xf100009f // cmp x4, #0
-	BEQ even16
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x4e3af6da // fmax v26.4s, v22.4s, v26.4s
-	WORD $0x4ebaf6fa // fmin v26.4s, v23.4s, v26.4s
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x4e3bf6db // fmax v27.4s, v22.4s, v27.4s
-	WORD $0x4ebbf6fb // fmin v27.4s, v23.4s, v27.4s
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-even16:
-	JMP done12
-done12:
-	JMP done2
+	FMOVS output_low(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS output_high(R0), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
+	JMP done8
 next10:
-	WORD $0x3dc0a116 // ldr q22, [x8, #640]
-	WORD $0x3dc0a517 // ldr q23, [x8, #656]
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-loop17:
-	WORD $0xf1008084 // subs x4, x4, #32
-	BLT exit19
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
-	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x4eb21e5a // mov v26.16b, v18.16b
-	WORD $0x4eb31e7b // mov v27.16b, v19.16b
-	WORD $0x3dc010b4 // ldr q20, [x5, #64]
-	WORD $0x3dc014b5 // ldr q21, [x5, #80]
-	WORD $0x4e24ce98 // fmla v24.4s, v20.4s, v4.4s
-	WORD $0x4e25ceb9 // fmla v25.4s, v21.4s, v5.4s
-	WORD $0x4e20ce9a // fmla v26.4s, v20.4s, v0.4s
-	WORD $0x4e21cebb // fmla v27.4s, v21.4s, v1.4s
-	WORD $0x3dc010d4 // ldr q20, [x6, #64]
-	WORD $0x3dc014d5 // ldr q21, [x6, #80]
-	WORD $0x4e2ace98 // fmla v24.4s, v20.4s, v10.4s
-	WORD $0x4e2bceb9 // fmla v25.4s, v21.4s, v11.4s
-	WORD $0x4e26ce9a // fmla v26.4s, v20.4s, v6.4s
-	WORD $0x4e27cebb // fmla v27.4s, v21.4s, v7.4s
-	WORD $0x3dc010f4 // ldr q20, [x7, #64]
-	WORD $0x3dc014f5 // ldr q21, [x7, #80]
-	WORD $0x4e30ce98 // fmla v24.4s, v20.4s, v16.4s
-	WORD $0x4e31ceb9 // fmla v25.4s, v21.4s, v17.4s
-	WORD $0x4e2cce9a // fmla v26.4s, v20.4s, v12.4s
-	WORD $0x4e2dcebb // fmla v27.4s, v21.4s, v13.4s
-	WORD $0x6e36df14 // fmul v20.4s, v24.4s, v22.4s
-	WORD $0x4ea0eb1c // fcmlt v28.4s, v24.4s, #0.0
-	WORD $0x6ebc1e98 // bit v24.16b, v20.16b, v28.16b
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x6e37df35 // fmul v21.4s, v25.4s, v23.4s
-	WORD $0x4ea0eb3c // fcmlt v28.4s, v25.4s, #0.0
-	WORD $0x6ebc1eb9 // bit v25.16b, v21.16b, v28.16b
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0xf1008084 // subs x4, x4, #32
-	BLT exit20
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
-	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x4eb21e58 // mov v24.16b, v18.16b
-	WORD $0x4eb31e79 // mov v25.16b, v19.16b
-	WORD $0x3dc030b4 // ldr q20, [x5, #192]
-	WORD $0x3dc034b5 // ldr q21, [x5, #208]
-	WORD $0x4e24ce9a // fmla v26.4s, v20.4s, v4.4s
-	WORD $0x4e25cebb // fmla v27.4s, v21.4s, v5.4s
-	WORD $0x4e20ce98 // fmla v24.4s, v20.4s, v0.4s
-	WORD $0x4e21ceb9 // fmla v25.4s, v21.4s, v1.4s
-	WORD $0x3dc030d4 // ldr q20, [x6, #192]
-	WORD $0x3dc034d5 // ldr q21, [x6, #208]
-	WORD $0x4e2ace9a // fmla v26.4s, v20.4s, v10.4s
-	WORD $0x4e2bcebb // fmla v27.4s, v21.4s, v11.4s
-	WORD $0x4e26ce98 // fmla v24.4s, v20.4s, v6.4s
-	WORD $0x4e27ceb9 // fmla v25.4s, v21.4s, v7.4s
-	WORD $0x3dc030f4 // ldr q20, [x7, #192]
-	WORD $0x3dc034f5 // ldr q21, [x7, #208]
-	WORD $0x4e30ce9a // fmla v26.4s, v20.4s, v16.4s
-	WORD $0x4e31cebb // fmla v27.4s, v21.4s, v17.4s
-	WORD $0x4e2cce98 // fmla v24.4s, v20.4s, v12.4s
-	WORD $0x4e2dceb9 // fmla v25.4s, v21.4s, v13.4s
-	WORD $0x6e36df54 // fmul v20.4s, v26.4s, v22.4s
-	WORD $0x4ea0eb5c // fcmlt v28.4s, v26.4s, #0.0
-	WORD $0x6ebc1e9a // bit v26.16b, v20.16b, v28.16b
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x6e37df75 // fmul v21.4s, v27.4s, v23.4s
-	WORD $0x4ea0eb7c // fcmlt v28.4s, v27.4s, #0.0
-	WORD $0x6ebc1ebb // bit v27.16b, v21.16b, v28.16b
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-	WORD $0x910400a5 // add x5, x5, #256
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00238 // ldr q24, [x17, #0]
+	WORD $0x3dc00639 // ldr q25, [x17, #16]
+	WORD $0x3dc00a3a // ldr q26, [x17, #32]
+	WORD $0x3dc00e3b // ldr q27, [x17, #48]
+	WORD $0x6f00e41c // movi v28.2d, #0
+	WORD $0x4ea0f79d // fmin v29.4s, v28.4s, v0.4s
+	WORD $0x4e20f780 // fmax v0.4s, v28.4s, v0.4s
+	WORD $0x4e38cfa0 // fmla v0.4s, v29.4s, v24.4s
+	WORD $0x4ea1f79d // fmin v29.4s, v28.4s, v1.4s
+	WORD $0x4e21f781 // fmax v1.4s, v28.4s, v1.4s
+	WORD $0x4e39cfa1 // fmla v1.4s, v29.4s, v25.4s
+	WORD $0x4ea2f79d // fmin v29.4s, v28.4s, v2.4s
+	WORD $0x4e22f782 // fmax v2.4s, v28.4s, v2.4s
+	WORD $0x4e3acfa2 // fmla v2.4s, v29.4s, v26.4s
+	WORD $0x4ea3f79d // fmin v29.4s, v28.4s, v3.4s
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4e3bcfa3 // fmla v3.4s, v29.4s, v27.4s
+	WORD $0x4ea4f79d // fmin v29.4s, v28.4s, v4.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4e38cfa4 // fmla v4.4s, v29.4s, v24.4s
+	WORD $0x4ea5f79d // fmin v29.4s, v28.4s, v5.4s
+	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
+	WORD $0x4e39cfa5 // fmla v5.4s, v29.4s, v25.4s
+	WORD $0x4ea6f79d // fmin v29.4s, v28.4s, v6.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4e3acfa6 // fmla v6.4s, v29.4s, v26.4s
+	WORD $0x4ea7f79d // fmin v29.4s, v28.4s, v7.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4e3bcfa7 // fmla v7.4s, v29.4s, v27.4s
+	WORD $0x4ea8f79d // fmin v29.4s, v28.4s, v8.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4e38cfa8 // fmla v8.4s, v29.4s, v24.4s
+	WORD $0x4ea9f79d // fmin v29.4s, v28.4s, v9.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4e39cfa9 // fmla v9.4s, v29.4s, v25.4s
+	WORD $0x4eaaf79d // fmin v29.4s, v28.4s, v10.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4e3acfaa // fmla v10.4s, v29.4s, v26.4s
+	WORD $0x4eabf79d // fmin v29.4s, v28.4s, v11.4s
+	WORD $0x4e2bf78b // fmax v11.4s, v28.4s, v11.4s
+	WORD $0x4e3bcfab // fmla v11.4s, v29.4s, v27.4s
+	WORD $0x4eacf79d // fmin v29.4s, v28.4s, v12.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4e38cfac // fmla v12.4s, v29.4s, v24.4s
+	WORD $0x4eadf79d // fmin v29.4s, v28.4s, v13.4s
+	WORD $0x4e2df78d // fmax v13.4s, v28.4s, v13.4s
+	WORD $0x4e39cfad // fmla v13.4s, v29.4s, v25.4s
+	WORD $0x4eaef79d // fmin v29.4s, v28.4s, v14.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4e3acfae // fmla v14.4s, v29.4s, v26.4s
+	WORD $0x4eaff79d // fmin v29.4s, v28.4s, v15.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4e3bcfaf // fmla v15.4s, v29.4s, v27.4s
+	WORD $0x4eb0f79d // fmin v29.4s, v28.4s, v16.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4e38cfb0 // fmla v16.4s, v29.4s, v24.4s
+	WORD $0x4eb1f79d // fmin v29.4s, v28.4s, v17.4s
+	WORD $0x4e31f791 // fmax v17.4s, v28.4s, v17.4s
+	WORD $0x4e39cfb1 // fmla v17.4s, v29.4s, v25.4s
+	WORD $0x4eb2f79d // fmin v29.4s, v28.4s, v18.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4e3acfb2 // fmla v18.4s, v29.4s, v26.4s
+	WORD $0x4eb3f79d // fmin v29.4s, v28.4s, v19.4s
+	WORD $0x4e33f793 // fmax v19.4s, v28.4s, v19.4s
+	WORD $0x4e3bcfb3 // fmla v19.4s, v29.4s, v27.4s
+	WORD $0x4eb4f79d // fmin v29.4s, v28.4s, v20.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4e38cfb4 // fmla v20.4s, v29.4s, v24.4s
+	WORD $0x4eb5f79d // fmin v29.4s, v28.4s, v21.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4e39cfb5 // fmla v21.4s, v29.4s, v25.4s
+	WORD $0x4eb6f79d // fmin v29.4s, v28.4s, v22.4s
+	WORD $0x4e36f796 // fmax v22.4s, v28.4s, v22.4s
+	WORD $0x4e3acfb6 // fmla v22.4s, v29.4s, v26.4s
+	WORD $0x4eb7f79d // fmin v29.4s, v28.4s, v23.4s
+	WORD $0x4e37f797 // fmax v23.4s, v28.4s, v23.4s
+	WORD $0x4e3bcfb7 // fmla v23.4s, v29.4s, v27.4s
+done8:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800030 // str q16, [x1, #0]
+	WORD $0x3d800431 // str q17, [x1, #16]
+	WORD $0x3d800832 // str q18, [x1, #32]
+	WORD $0x3d800c33 // str q19, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800034 // str q20, [x1, #0]
+	WORD $0x3d800435 // str q21, [x1, #16]
+	WORD $0x3d800836 // str q22, [x1, #32]
+	WORD $0x3d800c37 // str q23, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done11
+	WORD $0x3dc00238 // ldr q24, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06718 // umax v24.4s, v24.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16718 // umax v24.4s, v24.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26718 // umax v24.4s, v24.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36718 // umax v24.4s, v24.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46718 // umax v24.4s, v24.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56718 // umax v24.4s, v24.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66718 // umax v24.4s, v24.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76718 // umax v24.4s, v24.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86718 // umax v24.4s, v24.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96718 // umax v24.4s, v24.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6718 // umax v24.4s, v24.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6718 // umax v24.4s, v24.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6718 // umax v24.4s, v24.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6718 // umax v24.4s, v24.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6718 // umax v24.4s, v24.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6718 // umax v24.4s, v24.4s, v15.4s
+	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
+	WORD $0x6eb06718 // umax v24.4s, v24.4s, v16.4s
+	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
+	WORD $0x6eb16718 // umax v24.4s, v24.4s, v17.4s
+	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
+	WORD $0x6eb26718 // umax v24.4s, v24.4s, v18.4s
+	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
+	WORD $0x6eb36718 // umax v24.4s, v24.4s, v19.4s
+	WORD $0x4eb48694 // add v20.4s, v20.4s, v20.4s
+	WORD $0x6eb46718 // umax v24.4s, v24.4s, v20.4s
+	WORD $0x4eb586b5 // add v21.4s, v21.4s, v21.4s
+	WORD $0x6eb56718 // umax v24.4s, v24.4s, v21.4s
+	WORD $0x4eb686d6 // add v22.4s, v22.4s, v22.4s
+	WORD $0x6eb66718 // umax v24.4s, v24.4s, v22.4s
+	WORD $0x4eb786f7 // add v23.4s, v23.4s, v23.4s
+	WORD $0x6eb76718 // umax v24.4s, v24.4s, v23.4s
+	WORD $0x3d800238 // str q24, [x17, #0]
+done11:
+	WORD $0xf100196b // subs x11, x11, #6
+	BGE loop3
+done4:
+	WORD $0x9100196b // add x11, x11, #6
+	WORD $0xf100017f // cmp x11, #0
+	BNE next13
+	JMP done12
+next13:
+	WORD $0xf100057f // cmp x11, #1
+	BNE next14
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding15
+	WORD $0x3cdc00c4 // ldr q4, [x6, #-64]
+	WORD $0x3dc000a5 // ldr q5, [x5, #0]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3cdd00c4 // ldr q4, [x6, #-48]
+	WORD $0x3dc004a5 // ldr q5, [x5, #16]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3cde00c4 // ldr q4, [x6, #-32]
+	WORD $0x3dc008a5 // ldr q5, [x5, #32]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3cdf00c4 // ldr q4, [x6, #-16]
+	WORD $0x3dc00ca5 // ldr q5, [x5, #48]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3cdc00e4 // ldr q4, [x7, #-64]
+	WORD $0x3dc030a5 // ldr q5, [x5, #192]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3cdd00e4 // ldr q4, [x7, #-48]
+	WORD $0x3dc034a5 // ldr q5, [x5, #208]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3cde00e4 // ldr q4, [x7, #-32]
+	WORD $0x3dc038a5 // ldr q5, [x5, #224]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3cdf00e4 // ldr q4, [x7, #-16]
+	WORD $0x3dc03ca5 // ldr q5, [x5, #240]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3cdc0104 // ldr q4, [x8, #-64]
+	WORD $0x3dc060a5 // ldr q5, [x5, #384]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3cdd0104 // ldr q4, [x8, #-48]
+	WORD $0x3dc064a5 // ldr q5, [x5, #400]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3cde0104 // ldr q4, [x8, #-32]
+	WORD $0x3dc068a5 // ldr q5, [x5, #416]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3cdf0104 // ldr q4, [x8, #-16]
+	WORD $0x3dc06ca5 // ldr q5, [x5, #432]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+padding15:
+	WORD $0xf100415f // cmp x10, #16
+	BLE padding16
+	WORD $0x3dc010c4 // ldr q4, [x6, #64]
+	WORD $0x3dc020a5 // ldr q5, [x5, #128]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3dc014c4 // ldr q4, [x6, #80]
+	WORD $0x3dc024a5 // ldr q5, [x5, #144]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3dc018c4 // ldr q4, [x6, #96]
+	WORD $0x3dc028a5 // ldr q5, [x5, #160]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3dc01cc4 // ldr q4, [x6, #112]
+	WORD $0x3dc02ca5 // ldr q5, [x5, #176]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3dc010e4 // ldr q4, [x7, #64]
+	WORD $0x3dc050a5 // ldr q5, [x5, #320]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3dc014e4 // ldr q4, [x7, #80]
+	WORD $0x3dc054a5 // ldr q5, [x5, #336]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3dc018e4 // ldr q4, [x7, #96]
+	WORD $0x3dc058a5 // ldr q5, [x5, #352]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3dc01ce4 // ldr q4, [x7, #112]
+	WORD $0x3dc05ca5 // ldr q5, [x5, #368]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3dc01104 // ldr q4, [x8, #64]
+	WORD $0x3dc080a5 // ldr q5, [x5, #512]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3dc01504 // ldr q4, [x8, #80]
+	WORD $0x3dc084a5 // ldr q5, [x5, #528]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3dc01904 // ldr q4, [x8, #96]
+	WORD $0x3dc088a5 // ldr q5, [x5, #544]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3dc01d04 // ldr q4, [x8, #112]
+	WORD $0x3dc08ca5 // ldr q5, [x5, #560]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+padding16:
+	WORD $0x3dc000a4 // ldr q4, [x5, #0]
+	WORD $0x3dc010a5 // ldr q5, [x5, #64]
+	WORD $0x3dc020a6 // ldr q6, [x5, #128]
+	WORD $0x3dc000c7 // ldr q7, [x6, #0]
+	WORD $0x4e25cce0 // fmla v0.4s, v7.4s, v5.4s
+	WORD $0x3dc004a4 // ldr q4, [x5, #16]
+	WORD $0x3dc014a5 // ldr q5, [x5, #80]
+	WORD $0x3dc024a6 // ldr q6, [x5, #144]
+	WORD $0x3dc004c7 // ldr q7, [x6, #16]
+	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
+	WORD $0x3dc008a4 // ldr q4, [x5, #32]
+	WORD $0x3dc018a5 // ldr q5, [x5, #96]
+	WORD $0x3dc028a6 // ldr q6, [x5, #160]
+	WORD $0x3dc008c7 // ldr q7, [x6, #32]
+	WORD $0x4e25cce2 // fmla v2.4s, v7.4s, v5.4s
+	WORD $0x3dc00ca4 // ldr q4, [x5, #48]
+	WORD $0x3dc01ca5 // ldr q5, [x5, #112]
+	WORD $0x3dc02ca6 // ldr q6, [x5, #176]
+	WORD $0x3dc00cc7 // ldr q7, [x6, #48]
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x3dc030a4 // ldr q4, [x5, #192]
+	WORD $0x3dc040a5 // ldr q5, [x5, #256]
+	WORD $0x3dc050a6 // ldr q6, [x5, #320]
+	WORD $0x3dc000e7 // ldr q7, [x7, #0]
+	WORD $0x4e25cce0 // fmla v0.4s, v7.4s, v5.4s
+	WORD $0x3dc034a4 // ldr q4, [x5, #208]
+	WORD $0x3dc044a5 // ldr q5, [x5, #272]
+	WORD $0x3dc054a6 // ldr q6, [x5, #336]
+	WORD $0x3dc004e7 // ldr q7, [x7, #16]
+	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
+	WORD $0x3dc038a4 // ldr q4, [x5, #224]
+	WORD $0x3dc048a5 // ldr q5, [x5, #288]
+	WORD $0x3dc058a6 // ldr q6, [x5, #352]
+	WORD $0x3dc008e7 // ldr q7, [x7, #32]
+	WORD $0x4e25cce2 // fmla v2.4s, v7.4s, v5.4s
+	WORD $0x3dc03ca4 // ldr q4, [x5, #240]
+	WORD $0x3dc04ca5 // ldr q5, [x5, #304]
+	WORD $0x3dc05ca6 // ldr q6, [x5, #368]
+	WORD $0x3dc00ce7 // ldr q7, [x7, #48]
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x3dc060a4 // ldr q4, [x5, #384]
+	WORD $0x3dc070a5 // ldr q5, [x5, #448]
+	WORD $0x3dc080a6 // ldr q6, [x5, #512]
+	WORD $0x3dc00107 // ldr q7, [x8, #0]
+	WORD $0x4e25cce0 // fmla v0.4s, v7.4s, v5.4s
+	WORD $0x3dc064a4 // ldr q4, [x5, #400]
+	WORD $0x3dc074a5 // ldr q5, [x5, #464]
+	WORD $0x3dc084a6 // ldr q6, [x5, #528]
+	WORD $0x3dc00507 // ldr q7, [x8, #16]
+	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
+	WORD $0x3dc068a4 // ldr q4, [x5, #416]
+	WORD $0x3dc078a5 // ldr q5, [x5, #480]
+	WORD $0x3dc088a6 // ldr q6, [x5, #544]
+	WORD $0x3dc00907 // ldr q7, [x8, #32]
+	WORD $0x4e25cce2 // fmla v2.4s, v7.4s, v5.4s
+	WORD $0x3dc06ca4 // ldr q4, [x5, #432]
+	WORD $0x3dc07ca5 // ldr q5, [x5, #496]
+	WORD $0x3dc08ca6 // ldr q6, [x5, #560]
+	WORD $0x3dc00d07 // ldr q7, [x8, #48]
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x910100c6 // add x6, x6, #64
+	WORD $0x910100e7 // add x7, x7, #64
+	WORD $0x91010108 // add x8, x8, #64
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd100414a // sub x10, x10, #16
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added17
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00044 // ldr q4, [x2, #0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x3dc00444 // ldr q4, [x2, #16]
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x3dc00844 // ldr q4, [x2, #32]
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x3dc00c44 // ldr q4, [x2, #48]
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added17:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next19
+	JMP done18
+next19:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next20
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done18
+next20:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x3dc00625 // ldr q5, [x17, #16]
+	WORD $0x3dc00a26 // ldr q6, [x17, #32]
+	WORD $0x3dc00e27 // ldr q7, [x17, #48]
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4ea0f509 // fmin v9.4s, v8.4s, v0.4s
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e24cd20 // fmla v0.4s, v9.4s, v4.4s
+	WORD $0x4ea1f509 // fmin v9.4s, v8.4s, v1.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e25cd21 // fmla v1.4s, v9.4s, v5.4s
+	WORD $0x4ea2f509 // fmin v9.4s, v8.4s, v2.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e26cd22 // fmla v2.4s, v9.4s, v6.4s
+	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
+done18:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done21
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x3d800224 // str q4, [x17, #0]
+done21:
+	JMP done12
+next14:
+	WORD $0xf100097f // cmp x11, #2
+	BNE next22
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding23
+	WORD $0x3cdc00c8 // ldr q8, [x6, #-64]
+	WORD $0x3dc000a9 // ldr q9, [x5, #0]
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	WORD $0x3cdd00c8 // ldr q8, [x6, #-48]
+	WORD $0x3dc004a9 // ldr q9, [x5, #16]
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x3cde00c8 // ldr q8, [x6, #-32]
+	WORD $0x3dc008a9 // ldr q9, [x5, #32]
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x3cdf00c8 // ldr q8, [x6, #-16]
+	WORD $0x3dc00ca9 // ldr q9, [x5, #48]
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x3cdc00e8 // ldr q8, [x7, #-64]
+	WORD $0x3dc030a9 // ldr q9, [x5, #192]
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	WORD $0x3cdd00e8 // ldr q8, [x7, #-48]
+	WORD $0x3dc034a9 // ldr q9, [x5, #208]
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x3cde00e8 // ldr q8, [x7, #-32]
+	WORD $0x3dc038a9 // ldr q9, [x5, #224]
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x3cdf00e8 // ldr q8, [x7, #-16]
+	WORD $0x3dc03ca9 // ldr q9, [x5, #240]
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x3cdc0108 // ldr q8, [x8, #-64]
+	WORD $0x3dc060a9 // ldr q9, [x5, #384]
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	WORD $0x3cdd0108 // ldr q8, [x8, #-48]
+	WORD $0x3dc064a9 // ldr q9, [x5, #400]
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x3cde0108 // ldr q8, [x8, #-32]
+	WORD $0x3dc068a9 // ldr q9, [x5, #416]
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x3cdf0108 // ldr q8, [x8, #-16]
+	WORD $0x3dc06ca9 // ldr q9, [x5, #432]
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+padding23:
+	WORD $0xf100815f // cmp x10, #32
+	BLE padding24
+	WORD $0x3dc020c8 // ldr q8, [x6, #128]
+	WORD $0x3dc020a9 // ldr q9, [x5, #128]
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x3dc024c8 // ldr q8, [x6, #144]
+	WORD $0x3dc024a9 // ldr q9, [x5, #144]
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x3dc028c8 // ldr q8, [x6, #160]
+	WORD $0x3dc028a9 // ldr q9, [x5, #160]
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x3dc02cc8 // ldr q8, [x6, #176]
+	WORD $0x3dc02ca9 // ldr q9, [x5, #176]
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	WORD $0x3dc020e8 // ldr q8, [x7, #128]
+	WORD $0x3dc050a9 // ldr q9, [x5, #320]
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x3dc024e8 // ldr q8, [x7, #144]
+	WORD $0x3dc054a9 // ldr q9, [x5, #336]
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x3dc028e8 // ldr q8, [x7, #160]
+	WORD $0x3dc058a9 // ldr q9, [x5, #352]
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x3dc02ce8 // ldr q8, [x7, #176]
+	WORD $0x3dc05ca9 // ldr q9, [x5, #368]
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	WORD $0x3dc02108 // ldr q8, [x8, #128]
+	WORD $0x3dc080a9 // ldr q9, [x5, #512]
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x3dc02508 // ldr q8, [x8, #144]
+	WORD $0x3dc084a9 // ldr q9, [x5, #528]
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x3dc02908 // ldr q8, [x8, #160]
+	WORD $0x3dc088a9 // ldr q9, [x5, #544]
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x3dc02d08 // ldr q8, [x8, #176]
+	WORD $0x3dc08ca9 // ldr q9, [x5, #560]
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+padding24:
+	WORD $0x3dc000a8 // ldr q8, [x5, #0]
+	WORD $0x3dc010a9 // ldr q9, [x5, #64]
+	WORD $0x3dc020aa // ldr q10, [x5, #128]
+	WORD $0x3dc000cb // ldr q11, [x6, #0]
+	WORD $0x4e28cd64 // fmla v4.4s, v11.4s, v8.4s
+	WORD $0x4e29cd60 // fmla v0.4s, v11.4s, v9.4s
+	WORD $0x3dc010cb // ldr q11, [x6, #64]
+	WORD $0x4e29cd64 // fmla v4.4s, v11.4s, v9.4s
+	WORD $0x4e2acd60 // fmla v0.4s, v11.4s, v10.4s
+	WORD $0x3dc004a8 // ldr q8, [x5, #16]
+	WORD $0x3dc014a9 // ldr q9, [x5, #80]
+	WORD $0x3dc024aa // ldr q10, [x5, #144]
+	WORD $0x3dc004cb // ldr q11, [x6, #16]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	WORD $0x3dc014cb // ldr q11, [x6, #80]
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x4e2acd61 // fmla v1.4s, v11.4s, v10.4s
+	WORD $0x3dc008a8 // ldr q8, [x5, #32]
+	WORD $0x3dc018a9 // ldr q9, [x5, #96]
+	WORD $0x3dc028aa // ldr q10, [x5, #160]
+	WORD $0x3dc008cb // ldr q11, [x6, #32]
+	WORD $0x4e28cd66 // fmla v6.4s, v11.4s, v8.4s
+	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
+	WORD $0x3dc018cb // ldr q11, [x6, #96]
+	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	WORD $0x3dc00ca8 // ldr q8, [x5, #48]
+	WORD $0x3dc01ca9 // ldr q9, [x5, #112]
+	WORD $0x3dc02caa // ldr q10, [x5, #176]
+	WORD $0x3dc00ccb // ldr q11, [x6, #48]
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
+	WORD $0x3dc01ccb // ldr q11, [x6, #112]
+	WORD $0x4e29cd67 // fmla v7.4s, v11.4s, v9.4s
+	WORD $0x4e2acd63 // fmla v3.4s, v11.4s, v10.4s
+	WORD $0x3dc030a8 // ldr q8, [x5, #192]
+	WORD $0x3dc040a9 // ldr q9, [x5, #256]
+	WORD $0x3dc050aa // ldr q10, [x5, #320]
+	WORD $0x3dc000eb // ldr q11, [x7, #0]
+	WORD $0x4e28cd64 // fmla v4.4s, v11.4s, v8.4s
+	WORD $0x4e29cd60 // fmla v0.4s, v11.4s, v9.4s
+	WORD $0x3dc010eb // ldr q11, [x7, #64]
+	WORD $0x4e29cd64 // fmla v4.4s, v11.4s, v9.4s
+	WORD $0x4e2acd60 // fmla v0.4s, v11.4s, v10.4s
+	WORD $0x3dc034a8 // ldr q8, [x5, #208]
+	WORD $0x3dc044a9 // ldr q9, [x5, #272]
+	WORD $0x3dc054aa // ldr q10, [x5, #336]
+	WORD $0x3dc004eb // ldr q11, [x7, #16]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	WORD $0x3dc014eb // ldr q11, [x7, #80]
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x4e2acd61 // fmla v1.4s, v11.4s, v10.4s
+	WORD $0x3dc038a8 // ldr q8, [x5, #224]
+	WORD $0x3dc048a9 // ldr q9, [x5, #288]
+	WORD $0x3dc058aa // ldr q10, [x5, #352]
+	WORD $0x3dc008eb // ldr q11, [x7, #32]
+	WORD $0x4e28cd66 // fmla v6.4s, v11.4s, v8.4s
+	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
+	WORD $0x3dc018eb // ldr q11, [x7, #96]
+	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	WORD $0x3dc03ca8 // ldr q8, [x5, #240]
+	WORD $0x3dc04ca9 // ldr q9, [x5, #304]
+	WORD $0x3dc05caa // ldr q10, [x5, #368]
+	WORD $0x3dc00ceb // ldr q11, [x7, #48]
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
+	WORD $0x3dc01ceb // ldr q11, [x7, #112]
+	WORD $0x4e29cd67 // fmla v7.4s, v11.4s, v9.4s
+	WORD $0x4e2acd63 // fmla v3.4s, v11.4s, v10.4s
+	WORD $0x3dc060a8 // ldr q8, [x5, #384]
+	WORD $0x3dc070a9 // ldr q9, [x5, #448]
+	WORD $0x3dc080aa // ldr q10, [x5, #512]
+	WORD $0x3dc0010b // ldr q11, [x8, #0]
+	WORD $0x4e28cd64 // fmla v4.4s, v11.4s, v8.4s
+	WORD $0x4e29cd60 // fmla v0.4s, v11.4s, v9.4s
+	WORD $0x3dc0110b // ldr q11, [x8, #64]
+	WORD $0x4e29cd64 // fmla v4.4s, v11.4s, v9.4s
+	WORD $0x4e2acd60 // fmla v0.4s, v11.4s, v10.4s
+	WORD $0x3dc064a8 // ldr q8, [x5, #400]
+	WORD $0x3dc074a9 // ldr q9, [x5, #464]
+	WORD $0x3dc084aa // ldr q10, [x5, #528]
+	WORD $0x3dc0050b // ldr q11, [x8, #16]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	WORD $0x3dc0150b // ldr q11, [x8, #80]
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x4e2acd61 // fmla v1.4s, v11.4s, v10.4s
+	WORD $0x3dc068a8 // ldr q8, [x5, #416]
+	WORD $0x3dc078a9 // ldr q9, [x5, #480]
+	WORD $0x3dc088aa // ldr q10, [x5, #544]
+	WORD $0x3dc0090b // ldr q11, [x8, #32]
+	WORD $0x4e28cd66 // fmla v6.4s, v11.4s, v8.4s
+	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
+	WORD $0x3dc0190b // ldr q11, [x8, #96]
+	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	WORD $0x3dc06ca8 // ldr q8, [x5, #432]
+	WORD $0x3dc07ca9 // ldr q9, [x5, #496]
+	WORD $0x3dc08caa // ldr q10, [x5, #560]
+	WORD $0x3dc00d0b // ldr q11, [x8, #48]
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
+	WORD $0x3dc01d0b // ldr q11, [x8, #112]
+	WORD $0x4e29cd67 // fmla v7.4s, v11.4s, v9.4s
+	WORD $0x4e2acd63 // fmla v3.4s, v11.4s, v10.4s
+	WORD $0x910200c6 // add x6, x6, #128
+	WORD $0x910200e7 // add x7, x7, #128
+	WORD $0x91020108 // add x8, x8, #128
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd100814a // sub x10, x10, #32
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added25
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00048 // ldr q8, [x2, #0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x3dc00448 // ldr q8, [x2, #16]
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x3dc00848 // ldr q8, [x2, #32]
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x3dc00c48 // ldr q8, [x2, #48]
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00048 // ldr q8, [x2, #0]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x3dc00448 // ldr q8, [x2, #16]
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x3dc00848 // ldr q8, [x2, #32]
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x3dc00c48 // ldr q8, [x2, #48]
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added25:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next27
+	JMP done26
+next27:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next28
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done26
+next28:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x3dc00629 // ldr q9, [x17, #16]
+	WORD $0x3dc00a2a // ldr q10, [x17, #32]
+	WORD $0x3dc00e2b // ldr q11, [x17, #48]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4ea0f58d // fmin v13.4s, v12.4s, v0.4s
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e28cda0 // fmla v0.4s, v13.4s, v8.4s
+	WORD $0x4ea1f58d // fmin v13.4s, v12.4s, v1.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e29cda1 // fmla v1.4s, v13.4s, v9.4s
+	WORD $0x4ea2f58d // fmin v13.4s, v12.4s, v2.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e2acda2 // fmla v2.4s, v13.4s, v10.4s
+	WORD $0x4ea3f58d // fmin v13.4s, v12.4s, v3.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e2bcda3 // fmla v3.4s, v13.4s, v11.4s
+	WORD $0x4ea4f58d // fmin v13.4s, v12.4s, v4.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e28cda4 // fmla v4.4s, v13.4s, v8.4s
+	WORD $0x4ea5f58d // fmin v13.4s, v12.4s, v5.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e29cda5 // fmla v5.4s, v13.4s, v9.4s
+	WORD $0x4ea6f58d // fmin v13.4s, v12.4s, v6.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e2acda6 // fmla v6.4s, v13.4s, v10.4s
+	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
+done26:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done29
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x3d800228 // str q8, [x17, #0]
+done29:
+	JMP done12
+next22:
+	WORD $0xf1000d7f // cmp x11, #3
+	BNE next30
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding31
+	WORD $0x3cdc00cc // ldr q12, [x6, #-64]
+	WORD $0x3dc000ad // ldr q13, [x5, #0]
+	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x3cdd00cc // ldr q12, [x6, #-48]
+	WORD $0x3dc004ad // ldr q13, [x5, #16]
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x3cde00cc // ldr q12, [x6, #-32]
+	WORD $0x3dc008ad // ldr q13, [x5, #32]
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x3cdf00cc // ldr q12, [x6, #-16]
+	WORD $0x3dc00cad // ldr q13, [x5, #48]
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x3cdc00ec // ldr q12, [x7, #-64]
+	WORD $0x3dc030ad // ldr q13, [x5, #192]
+	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x3cdd00ec // ldr q12, [x7, #-48]
+	WORD $0x3dc034ad // ldr q13, [x5, #208]
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x3cde00ec // ldr q12, [x7, #-32]
+	WORD $0x3dc038ad // ldr q13, [x5, #224]
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x3cdf00ec // ldr q12, [x7, #-16]
+	WORD $0x3dc03cad // ldr q13, [x5, #240]
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x3cdc010c // ldr q12, [x8, #-64]
+	WORD $0x3dc060ad // ldr q13, [x5, #384]
+	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x3cdd010c // ldr q12, [x8, #-48]
+	WORD $0x3dc064ad // ldr q13, [x5, #400]
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x3cde010c // ldr q12, [x8, #-32]
+	WORD $0x3dc068ad // ldr q13, [x5, #416]
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x3cdf010c // ldr q12, [x8, #-16]
+	WORD $0x3dc06cad // ldr q13, [x5, #432]
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+padding31:
+	WORD $0xf100c15f // cmp x10, #48
+	BLE padding32
+	WORD $0x3dc030cc // ldr q12, [x6, #192]
+	WORD $0x3dc020ad // ldr q13, [x5, #128]
+	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x3dc034cc // ldr q12, [x6, #208]
+	WORD $0x3dc024ad // ldr q13, [x5, #144]
+	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x3dc038cc // ldr q12, [x6, #224]
+	WORD $0x3dc028ad // ldr q13, [x5, #160]
+	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
+	WORD $0x3dc03ccc // ldr q12, [x6, #240]
+	WORD $0x3dc02cad // ldr q13, [x5, #176]
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	WORD $0x3dc030ec // ldr q12, [x7, #192]
+	WORD $0x3dc050ad // ldr q13, [x5, #320]
+	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x3dc034ec // ldr q12, [x7, #208]
+	WORD $0x3dc054ad // ldr q13, [x5, #336]
+	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x3dc038ec // ldr q12, [x7, #224]
+	WORD $0x3dc058ad // ldr q13, [x5, #352]
+	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
+	WORD $0x3dc03cec // ldr q12, [x7, #240]
+	WORD $0x3dc05cad // ldr q13, [x5, #368]
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	WORD $0x3dc0310c // ldr q12, [x8, #192]
+	WORD $0x3dc080ad // ldr q13, [x5, #512]
+	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x3dc0350c // ldr q12, [x8, #208]
+	WORD $0x3dc084ad // ldr q13, [x5, #528]
+	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x3dc0390c // ldr q12, [x8, #224]
+	WORD $0x3dc088ad // ldr q13, [x5, #544]
+	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
+	WORD $0x3dc03d0c // ldr q12, [x8, #240]
+	WORD $0x3dc08cad // ldr q13, [x5, #560]
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+padding32:
+	WORD $0x3dc000ac // ldr q12, [x5, #0]
+	WORD $0x3dc010ad // ldr q13, [x5, #64]
+	WORD $0x3dc020ae // ldr q14, [x5, #128]
+	WORD $0x3dc000cf // ldr q15, [x6, #0]
+	WORD $0x4e2ccde4 // fmla v4.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde0 // fmla v0.4s, v15.4s, v13.4s
+	WORD $0x3dc010cf // ldr q15, [x6, #64]
+	WORD $0x4e2ccde8 // fmla v8.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x3dc020cf // ldr q15, [x6, #128]
+	WORD $0x4e2dcde8 // fmla v8.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde4 // fmla v4.4s, v15.4s, v14.4s
+	WORD $0x3dc004ac // ldr q12, [x5, #16]
+	WORD $0x3dc014ad // ldr q13, [x5, #80]
+	WORD $0x3dc024ae // ldr q14, [x5, #144]
+	WORD $0x3dc004cf // ldr q15, [x6, #16]
+	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x3dc014cf // ldr q15, [x6, #80]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde5 // fmla v5.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde1 // fmla v1.4s, v15.4s, v14.4s
+	WORD $0x3dc024cf // ldr q15, [x6, #144]
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x3dc008ac // ldr q12, [x5, #32]
+	WORD $0x3dc018ad // ldr q13, [x5, #96]
+	WORD $0x3dc028ae // ldr q14, [x5, #160]
+	WORD $0x3dc008cf // ldr q15, [x6, #32]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde2 // fmla v2.4s, v15.4s, v13.4s
+	WORD $0x3dc018cf // ldr q15, [x6, #96]
+	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde6 // fmla v6.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	WORD $0x3dc028cf // ldr q15, [x6, #160]
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde6 // fmla v6.4s, v15.4s, v14.4s
+	WORD $0x3dc00cac // ldr q12, [x5, #48]
+	WORD $0x3dc01cad // ldr q13, [x5, #112]
+	WORD $0x3dc02cae // ldr q14, [x5, #176]
+	WORD $0x3dc00ccf // ldr q15, [x6, #48]
+	WORD $0x4e2ccde7 // fmla v7.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde3 // fmla v3.4s, v15.4s, v13.4s
+	WORD $0x3dc01ccf // ldr q15, [x6, #112]
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde3 // fmla v3.4s, v15.4s, v14.4s
+	WORD $0x3dc02ccf // ldr q15, [x6, #176]
+	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde7 // fmla v7.4s, v15.4s, v14.4s
+	WORD $0x3dc030ac // ldr q12, [x5, #192]
+	WORD $0x3dc040ad // ldr q13, [x5, #256]
+	WORD $0x3dc050ae // ldr q14, [x5, #320]
+	WORD $0x3dc000ef // ldr q15, [x7, #0]
+	WORD $0x4e2ccde4 // fmla v4.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde0 // fmla v0.4s, v15.4s, v13.4s
+	WORD $0x3dc010ef // ldr q15, [x7, #64]
+	WORD $0x4e2ccde8 // fmla v8.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x3dc020ef // ldr q15, [x7, #128]
+	WORD $0x4e2dcde8 // fmla v8.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde4 // fmla v4.4s, v15.4s, v14.4s
+	WORD $0x3dc034ac // ldr q12, [x5, #208]
+	WORD $0x3dc044ad // ldr q13, [x5, #272]
+	WORD $0x3dc054ae // ldr q14, [x5, #336]
+	WORD $0x3dc004ef // ldr q15, [x7, #16]
+	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x3dc014ef // ldr q15, [x7, #80]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde5 // fmla v5.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde1 // fmla v1.4s, v15.4s, v14.4s
+	WORD $0x3dc024ef // ldr q15, [x7, #144]
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x3dc038ac // ldr q12, [x5, #224]
+	WORD $0x3dc048ad // ldr q13, [x5, #288]
+	WORD $0x3dc058ae // ldr q14, [x5, #352]
+	WORD $0x3dc008ef // ldr q15, [x7, #32]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde2 // fmla v2.4s, v15.4s, v13.4s
+	WORD $0x3dc018ef // ldr q15, [x7, #96]
+	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde6 // fmla v6.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	WORD $0x3dc028ef // ldr q15, [x7, #160]
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde6 // fmla v6.4s, v15.4s, v14.4s
+	WORD $0x3dc03cac // ldr q12, [x5, #240]
+	WORD $0x3dc04cad // ldr q13, [x5, #304]
+	WORD $0x3dc05cae // ldr q14, [x5, #368]
+	WORD $0x3dc00cef // ldr q15, [x7, #48]
+	WORD $0x4e2ccde7 // fmla v7.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde3 // fmla v3.4s, v15.4s, v13.4s
+	WORD $0x3dc01cef // ldr q15, [x7, #112]
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde3 // fmla v3.4s, v15.4s, v14.4s
+	WORD $0x3dc02cef // ldr q15, [x7, #176]
+	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde7 // fmla v7.4s, v15.4s, v14.4s
+	WORD $0x3dc060ac // ldr q12, [x5, #384]
+	WORD $0x3dc070ad // ldr q13, [x5, #448]
+	WORD $0x3dc080ae // ldr q14, [x5, #512]
+	WORD $0x3dc0010f // ldr q15, [x8, #0]
+	WORD $0x4e2ccde4 // fmla v4.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde0 // fmla v0.4s, v15.4s, v13.4s
+	WORD $0x3dc0110f // ldr q15, [x8, #64]
+	WORD $0x4e2ccde8 // fmla v8.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x3dc0210f // ldr q15, [x8, #128]
+	WORD $0x4e2dcde8 // fmla v8.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde4 // fmla v4.4s, v15.4s, v14.4s
+	WORD $0x3dc064ac // ldr q12, [x5, #400]
+	WORD $0x3dc074ad // ldr q13, [x5, #464]
+	WORD $0x3dc084ae // ldr q14, [x5, #528]
+	WORD $0x3dc0050f // ldr q15, [x8, #16]
+	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x3dc0150f // ldr q15, [x8, #80]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde5 // fmla v5.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde1 // fmla v1.4s, v15.4s, v14.4s
+	WORD $0x3dc0250f // ldr q15, [x8, #144]
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x3dc068ac // ldr q12, [x5, #416]
+	WORD $0x3dc078ad // ldr q13, [x5, #480]
+	WORD $0x3dc088ae // ldr q14, [x5, #544]
+	WORD $0x3dc0090f // ldr q15, [x8, #32]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde2 // fmla v2.4s, v15.4s, v13.4s
+	WORD $0x3dc0190f // ldr q15, [x8, #96]
+	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde6 // fmla v6.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	WORD $0x3dc0290f // ldr q15, [x8, #160]
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde6 // fmla v6.4s, v15.4s, v14.4s
+	WORD $0x3dc06cac // ldr q12, [x5, #432]
+	WORD $0x3dc07cad // ldr q13, [x5, #496]
+	WORD $0x3dc08cae // ldr q14, [x5, #560]
+	WORD $0x3dc00d0f // ldr q15, [x8, #48]
+	WORD $0x4e2ccde7 // fmla v7.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde3 // fmla v3.4s, v15.4s, v13.4s
+	WORD $0x3dc01d0f // ldr q15, [x8, #112]
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde3 // fmla v3.4s, v15.4s, v14.4s
+	WORD $0x3dc02d0f // ldr q15, [x8, #176]
+	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
+	WORD $0x4e2ecde7 // fmla v7.4s, v15.4s, v14.4s
+	WORD $0x910300c6 // add x6, x6, #192
+	WORD $0x910300e7 // add x7, x7, #192
+	WORD $0x91030108 // add x8, x8, #192
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd100c14a // sub x10, x10, #48
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added33
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added33:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next35
+	JMP done34
+next35:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next36
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done34
+next36:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x3dc0062d // ldr q13, [x17, #16]
+	WORD $0x3dc00a2e // ldr q14, [x17, #32]
+	WORD $0x3dc00e2f // ldr q15, [x17, #48]
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4ea0f611 // fmin v17.4s, v16.4s, v0.4s
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e2cce20 // fmla v0.4s, v17.4s, v12.4s
+	WORD $0x4ea1f611 // fmin v17.4s, v16.4s, v1.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e2dce21 // fmla v1.4s, v17.4s, v13.4s
+	WORD $0x4ea2f611 // fmin v17.4s, v16.4s, v2.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e2ece22 // fmla v2.4s, v17.4s, v14.4s
+	WORD $0x4ea3f611 // fmin v17.4s, v16.4s, v3.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e2fce23 // fmla v3.4s, v17.4s, v15.4s
+	WORD $0x4ea4f611 // fmin v17.4s, v16.4s, v4.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e2cce24 // fmla v4.4s, v17.4s, v12.4s
+	WORD $0x4ea5f611 // fmin v17.4s, v16.4s, v5.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e2dce25 // fmla v5.4s, v17.4s, v13.4s
+	WORD $0x4ea6f611 // fmin v17.4s, v16.4s, v6.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e2ece26 // fmla v6.4s, v17.4s, v14.4s
+	WORD $0x4ea7f611 // fmin v17.4s, v16.4s, v7.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e2fce27 // fmla v7.4s, v17.4s, v15.4s
+	WORD $0x4ea8f611 // fmin v17.4s, v16.4s, v8.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e2cce28 // fmla v8.4s, v17.4s, v12.4s
+	WORD $0x4ea9f611 // fmin v17.4s, v16.4s, v9.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
+	WORD $0x4eaaf611 // fmin v17.4s, v16.4s, v10.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2ece2a // fmla v10.4s, v17.4s, v14.4s
+	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
+done34:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done37
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x3d80022c // str q12, [x17, #0]
+done37:
+	JMP done12
+next30:
+	WORD $0xf100117f // cmp x11, #4
+	BNE next38
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x4ea21c4e // mov v14.16b, v2.16b
+	WORD $0x4ea31c6f // mov v15.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding39
+	WORD $0x3cdc00d0 // ldr q16, [x6, #-64]
+	WORD $0x3dc000b1 // ldr q17, [x5, #0]
+	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x3cdd00d0 // ldr q16, [x6, #-48]
+	WORD $0x3dc004b1 // ldr q17, [x5, #16]
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x3cde00d0 // ldr q16, [x6, #-32]
+	WORD $0x3dc008b1 // ldr q17, [x5, #32]
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x3cdf00d0 // ldr q16, [x6, #-16]
+	WORD $0x3dc00cb1 // ldr q17, [x5, #48]
+	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x3cdc00f0 // ldr q16, [x7, #-64]
+	WORD $0x3dc030b1 // ldr q17, [x5, #192]
+	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x3cdd00f0 // ldr q16, [x7, #-48]
+	WORD $0x3dc034b1 // ldr q17, [x5, #208]
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x3cde00f0 // ldr q16, [x7, #-32]
+	WORD $0x3dc038b1 // ldr q17, [x5, #224]
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x3cdf00f0 // ldr q16, [x7, #-16]
+	WORD $0x3dc03cb1 // ldr q17, [x5, #240]
+	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x3cdc0110 // ldr q16, [x8, #-64]
+	WORD $0x3dc060b1 // ldr q17, [x5, #384]
+	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x3cdd0110 // ldr q16, [x8, #-48]
+	WORD $0x3dc064b1 // ldr q17, [x5, #400]
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x3cde0110 // ldr q16, [x8, #-32]
+	WORD $0x3dc068b1 // ldr q17, [x5, #416]
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x3cdf0110 // ldr q16, [x8, #-16]
+	WORD $0x3dc06cb1 // ldr q17, [x5, #432]
+	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+padding39:
+	WORD $0xf101015f // cmp x10, #64
+	BLE padding40
+	WORD $0x3dc040d0 // ldr q16, [x6, #256]
+	WORD $0x3dc020b1 // ldr q17, [x5, #128]
+	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x3dc044d0 // ldr q16, [x6, #272]
+	WORD $0x3dc024b1 // ldr q17, [x5, #144]
+	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x3dc048d0 // ldr q16, [x6, #288]
+	WORD $0x3dc028b1 // ldr q17, [x5, #160]
+	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x3dc04cd0 // ldr q16, [x6, #304]
+	WORD $0x3dc02cb1 // ldr q17, [x5, #176]
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x3dc040f0 // ldr q16, [x7, #256]
+	WORD $0x3dc050b1 // ldr q17, [x5, #320]
+	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x3dc044f0 // ldr q16, [x7, #272]
+	WORD $0x3dc054b1 // ldr q17, [x5, #336]
+	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x3dc048f0 // ldr q16, [x7, #288]
+	WORD $0x3dc058b1 // ldr q17, [x5, #352]
+	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x3dc04cf0 // ldr q16, [x7, #304]
+	WORD $0x3dc05cb1 // ldr q17, [x5, #368]
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x3dc04110 // ldr q16, [x8, #256]
+	WORD $0x3dc080b1 // ldr q17, [x5, #512]
+	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x3dc04510 // ldr q16, [x8, #272]
+	WORD $0x3dc084b1 // ldr q17, [x5, #528]
+	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x3dc04910 // ldr q16, [x8, #288]
+	WORD $0x3dc088b1 // ldr q17, [x5, #544]
+	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x3dc04d10 // ldr q16, [x8, #304]
+	WORD $0x3dc08cb1 // ldr q17, [x5, #560]
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+padding40:
+	WORD $0x3dc000b0 // ldr q16, [x5, #0]
+	WORD $0x3dc010b1 // ldr q17, [x5, #64]
+	WORD $0x3dc020b2 // ldr q18, [x5, #128]
+	WORD $0x3dc000d3 // ldr q19, [x6, #0]
+	WORD $0x4e30ce64 // fmla v4.4s, v19.4s, v16.4s
+	WORD $0x4e31ce60 // fmla v0.4s, v19.4s, v17.4s
+	WORD $0x3dc010d3 // ldr q19, [x6, #64]
+	WORD $0x4e30ce68 // fmla v8.4s, v19.4s, v16.4s
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x3dc020d3 // ldr q19, [x6, #128]
+	WORD $0x4e30ce6c // fmla v12.4s, v19.4s, v16.4s
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x3dc030d3 // ldr q19, [x6, #192]
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	WORD $0x3dc004b0 // ldr q16, [x5, #16]
+	WORD $0x3dc014b1 // ldr q17, [x5, #80]
+	WORD $0x3dc024b2 // ldr q18, [x5, #144]
+	WORD $0x3dc004d3 // ldr q19, [x6, #16]
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	WORD $0x4e31ce61 // fmla v1.4s, v19.4s, v17.4s
+	WORD $0x3dc014d3 // ldr q19, [x6, #80]
+	WORD $0x4e30ce69 // fmla v9.4s, v19.4s, v16.4s
+	WORD $0x4e31ce65 // fmla v5.4s, v19.4s, v17.4s
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x3dc024d3 // ldr q19, [x6, #144]
+	WORD $0x4e30ce6d // fmla v13.4s, v19.4s, v16.4s
+	WORD $0x4e31ce69 // fmla v9.4s, v19.4s, v17.4s
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x3dc034d3 // ldr q19, [x6, #208]
+	WORD $0x4e31ce6d // fmla v13.4s, v19.4s, v17.4s
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	WORD $0x3dc008b0 // ldr q16, [x5, #32]
+	WORD $0x3dc018b1 // ldr q17, [x5, #96]
+	WORD $0x3dc028b2 // ldr q18, [x5, #160]
+	WORD $0x3dc008d3 // ldr q19, [x6, #32]
+	WORD $0x4e30ce66 // fmla v6.4s, v19.4s, v16.4s
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x3dc018d3 // ldr q19, [x6, #96]
+	WORD $0x4e30ce6a // fmla v10.4s, v19.4s, v16.4s
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x3dc028d3 // ldr q19, [x6, #160]
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x3dc038d3 // ldr q19, [x6, #224]
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	WORD $0x3dc00cb0 // ldr q16, [x5, #48]
+	WORD $0x3dc01cb1 // ldr q17, [x5, #112]
+	WORD $0x3dc02cb2 // ldr q18, [x5, #176]
+	WORD $0x3dc00cd3 // ldr q19, [x6, #48]
+	WORD $0x4e30ce67 // fmla v7.4s, v19.4s, v16.4s
+	WORD $0x4e31ce63 // fmla v3.4s, v19.4s, v17.4s
+	WORD $0x3dc01cd3 // ldr q19, [x6, #112]
+	WORD $0x4e30ce6b // fmla v11.4s, v19.4s, v16.4s
+	WORD $0x4e31ce67 // fmla v7.4s, v19.4s, v17.4s
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x3dc02cd3 // ldr q19, [x6, #176]
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	WORD $0x4e31ce6b // fmla v11.4s, v19.4s, v17.4s
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	WORD $0x3dc03cd3 // ldr q19, [x6, #240]
+	WORD $0x4e31ce6f // fmla v15.4s, v19.4s, v17.4s
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
+	WORD $0x3dc030b0 // ldr q16, [x5, #192]
+	WORD $0x3dc040b1 // ldr q17, [x5, #256]
+	WORD $0x3dc050b2 // ldr q18, [x5, #320]
+	WORD $0x3dc000f3 // ldr q19, [x7, #0]
+	WORD $0x4e30ce64 // fmla v4.4s, v19.4s, v16.4s
+	WORD $0x4e31ce60 // fmla v0.4s, v19.4s, v17.4s
+	WORD $0x3dc010f3 // ldr q19, [x7, #64]
+	WORD $0x4e30ce68 // fmla v8.4s, v19.4s, v16.4s
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x3dc020f3 // ldr q19, [x7, #128]
+	WORD $0x4e30ce6c // fmla v12.4s, v19.4s, v16.4s
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x3dc030f3 // ldr q19, [x7, #192]
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	WORD $0x3dc034b0 // ldr q16, [x5, #208]
+	WORD $0x3dc044b1 // ldr q17, [x5, #272]
+	WORD $0x3dc054b2 // ldr q18, [x5, #336]
+	WORD $0x3dc004f3 // ldr q19, [x7, #16]
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	WORD $0x4e31ce61 // fmla v1.4s, v19.4s, v17.4s
+	WORD $0x3dc014f3 // ldr q19, [x7, #80]
+	WORD $0x4e30ce69 // fmla v9.4s, v19.4s, v16.4s
+	WORD $0x4e31ce65 // fmla v5.4s, v19.4s, v17.4s
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x3dc024f3 // ldr q19, [x7, #144]
+	WORD $0x4e30ce6d // fmla v13.4s, v19.4s, v16.4s
+	WORD $0x4e31ce69 // fmla v9.4s, v19.4s, v17.4s
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x3dc034f3 // ldr q19, [x7, #208]
+	WORD $0x4e31ce6d // fmla v13.4s, v19.4s, v17.4s
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	WORD $0x3dc038b0 // ldr q16, [x5, #224]
+	WORD $0x3dc048b1 // ldr q17, [x5, #288]
+	WORD $0x3dc058b2 // ldr q18, [x5, #352]
+	WORD $0x3dc008f3 // ldr q19, [x7, #32]
+	WORD $0x4e30ce66 // fmla v6.4s, v19.4s, v16.4s
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x3dc018f3 // ldr q19, [x7, #96]
+	WORD $0x4e30ce6a // fmla v10.4s, v19.4s, v16.4s
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x3dc028f3 // ldr q19, [x7, #160]
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x3dc038f3 // ldr q19, [x7, #224]
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	WORD $0x3dc03cb0 // ldr q16, [x5, #240]
+	WORD $0x3dc04cb1 // ldr q17, [x5, #304]
+	WORD $0x3dc05cb2 // ldr q18, [x5, #368]
+	WORD $0x3dc00cf3 // ldr q19, [x7, #48]
+	WORD $0x4e30ce67 // fmla v7.4s, v19.4s, v16.4s
+	WORD $0x4e31ce63 // fmla v3.4s, v19.4s, v17.4s
+	WORD $0x3dc01cf3 // ldr q19, [x7, #112]
+	WORD $0x4e30ce6b // fmla v11.4s, v19.4s, v16.4s
+	WORD $0x4e31ce67 // fmla v7.4s, v19.4s, v17.4s
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x3dc02cf3 // ldr q19, [x7, #176]
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	WORD $0x4e31ce6b // fmla v11.4s, v19.4s, v17.4s
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	WORD $0x3dc03cf3 // ldr q19, [x7, #240]
+	WORD $0x4e31ce6f // fmla v15.4s, v19.4s, v17.4s
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
+	WORD $0x3dc060b0 // ldr q16, [x5, #384]
+	WORD $0x3dc070b1 // ldr q17, [x5, #448]
+	WORD $0x3dc080b2 // ldr q18, [x5, #512]
+	WORD $0x3dc00113 // ldr q19, [x8, #0]
+	WORD $0x4e30ce64 // fmla v4.4s, v19.4s, v16.4s
+	WORD $0x4e31ce60 // fmla v0.4s, v19.4s, v17.4s
+	WORD $0x3dc01113 // ldr q19, [x8, #64]
+	WORD $0x4e30ce68 // fmla v8.4s, v19.4s, v16.4s
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x3dc02113 // ldr q19, [x8, #128]
+	WORD $0x4e30ce6c // fmla v12.4s, v19.4s, v16.4s
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x3dc03113 // ldr q19, [x8, #192]
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	WORD $0x3dc064b0 // ldr q16, [x5, #400]
+	WORD $0x3dc074b1 // ldr q17, [x5, #464]
+	WORD $0x3dc084b2 // ldr q18, [x5, #528]
+	WORD $0x3dc00513 // ldr q19, [x8, #16]
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	WORD $0x4e31ce61 // fmla v1.4s, v19.4s, v17.4s
+	WORD $0x3dc01513 // ldr q19, [x8, #80]
+	WORD $0x4e30ce69 // fmla v9.4s, v19.4s, v16.4s
+	WORD $0x4e31ce65 // fmla v5.4s, v19.4s, v17.4s
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x3dc02513 // ldr q19, [x8, #144]
+	WORD $0x4e30ce6d // fmla v13.4s, v19.4s, v16.4s
+	WORD $0x4e31ce69 // fmla v9.4s, v19.4s, v17.4s
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x3dc03513 // ldr q19, [x8, #208]
+	WORD $0x4e31ce6d // fmla v13.4s, v19.4s, v17.4s
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	WORD $0x3dc068b0 // ldr q16, [x5, #416]
+	WORD $0x3dc078b1 // ldr q17, [x5, #480]
+	WORD $0x3dc088b2 // ldr q18, [x5, #544]
+	WORD $0x3dc00913 // ldr q19, [x8, #32]
+	WORD $0x4e30ce66 // fmla v6.4s, v19.4s, v16.4s
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x3dc01913 // ldr q19, [x8, #96]
+	WORD $0x4e30ce6a // fmla v10.4s, v19.4s, v16.4s
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x3dc02913 // ldr q19, [x8, #160]
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x3dc03913 // ldr q19, [x8, #224]
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	WORD $0x3dc06cb0 // ldr q16, [x5, #432]
+	WORD $0x3dc07cb1 // ldr q17, [x5, #496]
+	WORD $0x3dc08cb2 // ldr q18, [x5, #560]
+	WORD $0x3dc00d13 // ldr q19, [x8, #48]
+	WORD $0x4e30ce67 // fmla v7.4s, v19.4s, v16.4s
+	WORD $0x4e31ce63 // fmla v3.4s, v19.4s, v17.4s
+	WORD $0x3dc01d13 // ldr q19, [x8, #112]
+	WORD $0x4e30ce6b // fmla v11.4s, v19.4s, v16.4s
+	WORD $0x4e31ce67 // fmla v7.4s, v19.4s, v17.4s
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x3dc02d13 // ldr q19, [x8, #176]
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	WORD $0x4e31ce6b // fmla v11.4s, v19.4s, v17.4s
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	WORD $0x3dc03d13 // ldr q19, [x8, #240]
+	WORD $0x4e31ce6f // fmla v15.4s, v19.4s, v17.4s
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
 	WORD $0x910400c6 // add x6, x6, #256
 	WORD $0x910400e7 // add x7, x7, #256
-	JMP loop17
-exit19:
-	WORD $0x91008084 // add x4, x4, #32
-	WORD $0xf100009f // cmp x4, #0
-	BEQ even21
-	WORD $0x3dc000b4 // ldr q20, [x5, #0]
+	WORD $0x91040108 // add x8, x8, #256
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd101014a // sub x10, x10, #64
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added41
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added41:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next43
+	JMP done42
+next43:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next44
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done42
+next44:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x3dc00631 // ldr q17, [x17, #16]
+	WORD $0x3dc00a32 // ldr q18, [x17, #32]
+	WORD $0x3dc00e33 // ldr q19, [x17, #48]
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4ea0f695 // fmin v21.4s, v20.4s, v0.4s
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e30cea0 // fmla v0.4s, v21.4s, v16.4s
+	WORD $0x4ea1f695 // fmin v21.4s, v20.4s, v1.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e31cea1 // fmla v1.4s, v21.4s, v17.4s
+	WORD $0x4ea2f695 // fmin v21.4s, v20.4s, v2.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e32cea2 // fmla v2.4s, v21.4s, v18.4s
+	WORD $0x4ea3f695 // fmin v21.4s, v20.4s, v3.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e33cea3 // fmla v3.4s, v21.4s, v19.4s
+	WORD $0x4ea4f695 // fmin v21.4s, v20.4s, v4.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e30cea4 // fmla v4.4s, v21.4s, v16.4s
+	WORD $0x4ea5f695 // fmin v21.4s, v20.4s, v5.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e31cea5 // fmla v5.4s, v21.4s, v17.4s
+	WORD $0x4ea6f695 // fmin v21.4s, v20.4s, v6.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e32cea6 // fmla v6.4s, v21.4s, v18.4s
+	WORD $0x4ea7f695 // fmin v21.4s, v20.4s, v7.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e33cea7 // fmla v7.4s, v21.4s, v19.4s
+	WORD $0x4ea8f695 // fmin v21.4s, v20.4s, v8.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e30cea8 // fmla v8.4s, v21.4s, v16.4s
+	WORD $0x4ea9f695 // fmin v21.4s, v20.4s, v9.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e31cea9 // fmla v9.4s, v21.4s, v17.4s
+	WORD $0x4eaaf695 // fmin v21.4s, v20.4s, v10.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e32ceaa // fmla v10.4s, v21.4s, v18.4s
+	WORD $0x4eabf695 // fmin v21.4s, v20.4s, v11.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e33ceab // fmla v11.4s, v21.4s, v19.4s
+	WORD $0x4eacf695 // fmin v21.4s, v20.4s, v12.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e30ceac // fmla v12.4s, v21.4s, v16.4s
+	WORD $0x4eadf695 // fmin v21.4s, v20.4s, v13.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e31cead // fmla v13.4s, v21.4s, v17.4s
+	WORD $0x4eaef695 // fmin v21.4s, v20.4s, v14.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e32ceae // fmla v14.4s, v21.4s, v18.4s
+	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
+done42:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done45
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x3d800230 // str q16, [x17, #0]
+done45:
+	JMP done12
+next38:
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x4ea21c4e // mov v14.16b, v2.16b
+	WORD $0x4ea31c6f // mov v15.16b, v3.16b
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x4ea21c52 // mov v18.16b, v2.16b
+	WORD $0x4ea31c73 // mov v19.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding46
+	WORD $0x3cdc00d4 // ldr q20, [x6, #-64]
+	WORD $0x3dc000b5 // ldr q21, [x5, #0]
+	WORD $0x4e35ce80 // fmla v0.4s, v20.4s, v21.4s
+	WORD $0x3cdd00d4 // ldr q20, [x6, #-48]
 	WORD $0x3dc004b5 // ldr q21, [x5, #16]
-	WORD $0x4e22ce98 // fmla v24.4s, v20.4s, v2.4s
-	WORD $0x4e23ceb9 // fmla v25.4s, v21.4s, v3.4s
-	WORD $0x3dc000d4 // ldr q20, [x6, #0]
-	WORD $0x3dc004d5 // ldr q21, [x6, #16]
-	WORD $0x4e28ce98 // fmla v24.4s, v20.4s, v8.4s
-	WORD $0x4e29ceb9 // fmla v25.4s, v21.4s, v9.4s
-	WORD $0x3dc000f4 // ldr q20, [x7, #0]
-	WORD $0x3dc004f5 // ldr q21, [x7, #16]
-	WORD $0x4e2ece98 // fmla v24.4s, v20.4s, v14.4s
-	WORD $0x4e2fceb9 // fmla v25.4s, v21.4s, v15.4s
-	WORD $0x6e36df14 // fmul v20.4s, v24.4s, v22.4s
-	WORD $0x4ea0eb1c // fcmlt v28.4s, v24.4s, #0.0
-	WORD $0x6ebc1e98 // bit v24.16b, v20.16b, v28.16b
-	WORD $0x3d800078 // str q24, [x3, #0]
-	WORD $0x6e37df35 // fmul v21.4s, v25.4s, v23.4s
-	WORD $0x4ea0eb3c // fcmlt v28.4s, v25.4s, #0.0
-	WORD $0x6ebc1eb9 // bit v25.16b, v21.16b, v28.16b
-	WORD $0x3d800479 // str q25, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-even21:
-	JMP done18
-exit20:
-	WORD $0x91008084 // add x4, x4, #32
-	WORD $0xf100009f // cmp x4, #0
-	BEQ even22
-	WORD $0x3dc020b4 // ldr q20, [x5, #128]
+	WORD $0x4e35ce81 // fmla v1.4s, v20.4s, v21.4s
+	WORD $0x3cde00d4 // ldr q20, [x6, #-32]
+	WORD $0x3dc008b5 // ldr q21, [x5, #32]
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x3cdf00d4 // ldr q20, [x6, #-16]
+	WORD $0x3dc00cb5 // ldr q21, [x5, #48]
+	WORD $0x4e35ce83 // fmla v3.4s, v20.4s, v21.4s
+	WORD $0x3cdc00f4 // ldr q20, [x7, #-64]
+	WORD $0x3dc030b5 // ldr q21, [x5, #192]
+	WORD $0x4e35ce80 // fmla v0.4s, v20.4s, v21.4s
+	WORD $0x3cdd00f4 // ldr q20, [x7, #-48]
+	WORD $0x3dc034b5 // ldr q21, [x5, #208]
+	WORD $0x4e35ce81 // fmla v1.4s, v20.4s, v21.4s
+	WORD $0x3cde00f4 // ldr q20, [x7, #-32]
+	WORD $0x3dc038b5 // ldr q21, [x5, #224]
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x3cdf00f4 // ldr q20, [x7, #-16]
+	WORD $0x3dc03cb5 // ldr q21, [x5, #240]
+	WORD $0x4e35ce83 // fmla v3.4s, v20.4s, v21.4s
+	WORD $0x3cdc0114 // ldr q20, [x8, #-64]
+	WORD $0x3dc060b5 // ldr q21, [x5, #384]
+	WORD $0x4e35ce80 // fmla v0.4s, v20.4s, v21.4s
+	WORD $0x3cdd0114 // ldr q20, [x8, #-48]
+	WORD $0x3dc064b5 // ldr q21, [x5, #400]
+	WORD $0x4e35ce81 // fmla v1.4s, v20.4s, v21.4s
+	WORD $0x3cde0114 // ldr q20, [x8, #-32]
+	WORD $0x3dc068b5 // ldr q21, [x5, #416]
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x3cdf0114 // ldr q20, [x8, #-16]
+	WORD $0x3dc06cb5 // ldr q21, [x5, #432]
+	WORD $0x4e35ce83 // fmla v3.4s, v20.4s, v21.4s
+padding46:
+	WORD $0xf101415f // cmp x10, #80
+	BLE padding47
+	WORD $0x3dc050d4 // ldr q20, [x6, #320]
+	WORD $0x3dc020b5 // ldr q21, [x5, #128]
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x3dc054d4 // ldr q20, [x6, #336]
 	WORD $0x3dc024b5 // ldr q21, [x5, #144]
-	WORD $0x4e22ce9a // fmla v26.4s, v20.4s, v2.4s
-	WORD $0x4e23cebb // fmla v27.4s, v21.4s, v3.4s
-	WORD $0x3dc020d4 // ldr q20, [x6, #128]
-	WORD $0x3dc024d5 // ldr q21, [x6, #144]
-	WORD $0x4e28ce9a // fmla v26.4s, v20.4s, v8.4s
-	WORD $0x4e29cebb // fmla v27.4s, v21.4s, v9.4s
-	WORD $0x3dc020f4 // ldr q20, [x7, #128]
-	WORD $0x3dc024f5 // ldr q21, [x7, #144]
-	WORD $0x4e2ece9a // fmla v26.4s, v20.4s, v14.4s
-	WORD $0x4e2fcebb // fmla v27.4s, v21.4s, v15.4s
-	WORD $0x6e36df54 // fmul v20.4s, v26.4s, v22.4s
-	WORD $0x4ea0eb5c // fcmlt v28.4s, v26.4s, #0.0
-	WORD $0x6ebc1e9a // bit v26.16b, v20.16b, v28.16b
-	WORD $0x3d80007a // str q26, [x3, #0]
-	WORD $0x6e37df75 // fmul v21.4s, v27.4s, v23.4s
-	WORD $0x4ea0eb7c // fcmlt v28.4s, v27.4s, #0.0
-	WORD $0x6ebc1ebb // bit v27.16b, v21.16b, v28.16b
-	WORD $0x3d80047b // str q27, [x3, #16]
-	WORD $0x8b000063 // add x3, x3, x0
-even22:
-	JMP done18
-done18:
+	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x3dc058d4 // ldr q20, [x6, #352]
+	WORD $0x3dc028b5 // ldr q21, [x5, #160]
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
+	WORD $0x3dc05cd4 // ldr q20, [x6, #368]
+	WORD $0x3dc02cb5 // ldr q21, [x5, #176]
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	WORD $0x3dc050f4 // ldr q20, [x7, #320]
+	WORD $0x3dc050b5 // ldr q21, [x5, #320]
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x3dc054f4 // ldr q20, [x7, #336]
+	WORD $0x3dc054b5 // ldr q21, [x5, #336]
+	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x3dc058f4 // ldr q20, [x7, #352]
+	WORD $0x3dc058b5 // ldr q21, [x5, #352]
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
+	WORD $0x3dc05cf4 // ldr q20, [x7, #368]
+	WORD $0x3dc05cb5 // ldr q21, [x5, #368]
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	WORD $0x3dc05114 // ldr q20, [x8, #320]
+	WORD $0x3dc080b5 // ldr q21, [x5, #512]
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x3dc05514 // ldr q20, [x8, #336]
+	WORD $0x3dc084b5 // ldr q21, [x5, #528]
+	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x3dc05914 // ldr q20, [x8, #352]
+	WORD $0x3dc088b5 // ldr q21, [x5, #544]
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
+	WORD $0x3dc05d14 // ldr q20, [x8, #368]
+	WORD $0x3dc08cb5 // ldr q21, [x5, #560]
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+padding47:
+	WORD $0x3dc000b4 // ldr q20, [x5, #0]
+	WORD $0x3dc010b5 // ldr q21, [x5, #64]
+	WORD $0x3dc020b6 // ldr q22, [x5, #128]
+	WORD $0x3dc000d7 // ldr q23, [x6, #0]
+	WORD $0x4e34cee4 // fmla v4.4s, v23.4s, v20.4s
+	WORD $0x4e35cee0 // fmla v0.4s, v23.4s, v21.4s
+	WORD $0x3dc010d7 // ldr q23, [x6, #64]
+	WORD $0x4e34cee8 // fmla v8.4s, v23.4s, v20.4s
+	WORD $0x4e35cee4 // fmla v4.4s, v23.4s, v21.4s
+	WORD $0x4e36cee0 // fmla v0.4s, v23.4s, v22.4s
+	WORD $0x3dc020d7 // ldr q23, [x6, #128]
+	WORD $0x4e34ceec // fmla v12.4s, v23.4s, v20.4s
+	WORD $0x4e35cee8 // fmla v8.4s, v23.4s, v21.4s
+	WORD $0x4e36cee4 // fmla v4.4s, v23.4s, v22.4s
+	WORD $0x3dc030d7 // ldr q23, [x6, #192]
+	WORD $0x4e34cef0 // fmla v16.4s, v23.4s, v20.4s
+	WORD $0x4e35ceec // fmla v12.4s, v23.4s, v21.4s
+	WORD $0x4e36cee8 // fmla v8.4s, v23.4s, v22.4s
+	WORD $0x3dc040d7 // ldr q23, [x6, #256]
+	WORD $0x4e35cef0 // fmla v16.4s, v23.4s, v21.4s
+	WORD $0x4e36ceec // fmla v12.4s, v23.4s, v22.4s
+	WORD $0x3dc004b4 // ldr q20, [x5, #16]
+	WORD $0x3dc014b5 // ldr q21, [x5, #80]
+	WORD $0x3dc024b6 // ldr q22, [x5, #144]
+	WORD $0x3dc004d7 // ldr q23, [x6, #16]
+	WORD $0x4e34cee5 // fmla v5.4s, v23.4s, v20.4s
+	WORD $0x4e35cee1 // fmla v1.4s, v23.4s, v21.4s
+	WORD $0x3dc014d7 // ldr q23, [x6, #80]
+	WORD $0x4e34cee9 // fmla v9.4s, v23.4s, v20.4s
+	WORD $0x4e35cee5 // fmla v5.4s, v23.4s, v21.4s
+	WORD $0x4e36cee1 // fmla v1.4s, v23.4s, v22.4s
+	WORD $0x3dc024d7 // ldr q23, [x6, #144]
+	WORD $0x4e34ceed // fmla v13.4s, v23.4s, v20.4s
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	WORD $0x4e36cee5 // fmla v5.4s, v23.4s, v22.4s
+	WORD $0x3dc034d7 // ldr q23, [x6, #208]
+	WORD $0x4e34cef1 // fmla v17.4s, v23.4s, v20.4s
+	WORD $0x4e35ceed // fmla v13.4s, v23.4s, v21.4s
+	WORD $0x4e36cee9 // fmla v9.4s, v23.4s, v22.4s
+	WORD $0x3dc044d7 // ldr q23, [x6, #272]
+	WORD $0x4e35cef1 // fmla v17.4s, v23.4s, v21.4s
+	WORD $0x4e36ceed // fmla v13.4s, v23.4s, v22.4s
+	WORD $0x3dc008b4 // ldr q20, [x5, #32]
+	WORD $0x3dc018b5 // ldr q21, [x5, #96]
+	WORD $0x3dc028b6 // ldr q22, [x5, #160]
+	WORD $0x3dc008d7 // ldr q23, [x6, #32]
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4e35cee2 // fmla v2.4s, v23.4s, v21.4s
+	WORD $0x3dc018d7 // ldr q23, [x6, #96]
+	WORD $0x4e34ceea // fmla v10.4s, v23.4s, v20.4s
+	WORD $0x4e35cee6 // fmla v6.4s, v23.4s, v21.4s
+	WORD $0x4e36cee2 // fmla v2.4s, v23.4s, v22.4s
+	WORD $0x3dc028d7 // ldr q23, [x6, #160]
+	WORD $0x4e34ceee // fmla v14.4s, v23.4s, v20.4s
+	WORD $0x4e35ceea // fmla v10.4s, v23.4s, v21.4s
+	WORD $0x4e36cee6 // fmla v6.4s, v23.4s, v22.4s
+	WORD $0x3dc038d7 // ldr q23, [x6, #224]
+	WORD $0x4e34cef2 // fmla v18.4s, v23.4s, v20.4s
+	WORD $0x4e35ceee // fmla v14.4s, v23.4s, v21.4s
+	WORD $0x4e36ceea // fmla v10.4s, v23.4s, v22.4s
+	WORD $0x3dc048d7 // ldr q23, [x6, #288]
+	WORD $0x4e35cef2 // fmla v18.4s, v23.4s, v21.4s
+	WORD $0x4e36ceee // fmla v14.4s, v23.4s, v22.4s
+	WORD $0x3dc00cb4 // ldr q20, [x5, #48]
+	WORD $0x3dc01cb5 // ldr q21, [x5, #112]
+	WORD $0x3dc02cb6 // ldr q22, [x5, #176]
+	WORD $0x3dc00cd7 // ldr q23, [x6, #48]
+	WORD $0x4e34cee7 // fmla v7.4s, v23.4s, v20.4s
+	WORD $0x4e35cee3 // fmla v3.4s, v23.4s, v21.4s
+	WORD $0x3dc01cd7 // ldr q23, [x6, #112]
+	WORD $0x4e34ceeb // fmla v11.4s, v23.4s, v20.4s
+	WORD $0x4e35cee7 // fmla v7.4s, v23.4s, v21.4s
+	WORD $0x4e36cee3 // fmla v3.4s, v23.4s, v22.4s
+	WORD $0x3dc02cd7 // ldr q23, [x6, #176]
+	WORD $0x4e34ceef // fmla v15.4s, v23.4s, v20.4s
+	WORD $0x4e35ceeb // fmla v11.4s, v23.4s, v21.4s
+	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
+	WORD $0x3dc03cd7 // ldr q23, [x6, #240]
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	WORD $0x4e35ceef // fmla v15.4s, v23.4s, v21.4s
+	WORD $0x4e36ceeb // fmla v11.4s, v23.4s, v22.4s
+	WORD $0x3dc04cd7 // ldr q23, [x6, #304]
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	WORD $0x4e36ceef // fmla v15.4s, v23.4s, v22.4s
+	WORD $0x3dc030b4 // ldr q20, [x5, #192]
+	WORD $0x3dc040b5 // ldr q21, [x5, #256]
+	WORD $0x3dc050b6 // ldr q22, [x5, #320]
+	WORD $0x3dc000f7 // ldr q23, [x7, #0]
+	WORD $0x4e34cee4 // fmla v4.4s, v23.4s, v20.4s
+	WORD $0x4e35cee0 // fmla v0.4s, v23.4s, v21.4s
+	WORD $0x3dc010f7 // ldr q23, [x7, #64]
+	WORD $0x4e34cee8 // fmla v8.4s, v23.4s, v20.4s
+	WORD $0x4e35cee4 // fmla v4.4s, v23.4s, v21.4s
+	WORD $0x4e36cee0 // fmla v0.4s, v23.4s, v22.4s
+	WORD $0x3dc020f7 // ldr q23, [x7, #128]
+	WORD $0x4e34ceec // fmla v12.4s, v23.4s, v20.4s
+	WORD $0x4e35cee8 // fmla v8.4s, v23.4s, v21.4s
+	WORD $0x4e36cee4 // fmla v4.4s, v23.4s, v22.4s
+	WORD $0x3dc030f7 // ldr q23, [x7, #192]
+	WORD $0x4e34cef0 // fmla v16.4s, v23.4s, v20.4s
+	WORD $0x4e35ceec // fmla v12.4s, v23.4s, v21.4s
+	WORD $0x4e36cee8 // fmla v8.4s, v23.4s, v22.4s
+	WORD $0x3dc040f7 // ldr q23, [x7, #256]
+	WORD $0x4e35cef0 // fmla v16.4s, v23.4s, v21.4s
+	WORD $0x4e36ceec // fmla v12.4s, v23.4s, v22.4s
+	WORD $0x3dc034b4 // ldr q20, [x5, #208]
+	WORD $0x3dc044b5 // ldr q21, [x5, #272]
+	WORD $0x3dc054b6 // ldr q22, [x5, #336]
+	WORD $0x3dc004f7 // ldr q23, [x7, #16]
+	WORD $0x4e34cee5 // fmla v5.4s, v23.4s, v20.4s
+	WORD $0x4e35cee1 // fmla v1.4s, v23.4s, v21.4s
+	WORD $0x3dc014f7 // ldr q23, [x7, #80]
+	WORD $0x4e34cee9 // fmla v9.4s, v23.4s, v20.4s
+	WORD $0x4e35cee5 // fmla v5.4s, v23.4s, v21.4s
+	WORD $0x4e36cee1 // fmla v1.4s, v23.4s, v22.4s
+	WORD $0x3dc024f7 // ldr q23, [x7, #144]
+	WORD $0x4e34ceed // fmla v13.4s, v23.4s, v20.4s
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	WORD $0x4e36cee5 // fmla v5.4s, v23.4s, v22.4s
+	WORD $0x3dc034f7 // ldr q23, [x7, #208]
+	WORD $0x4e34cef1 // fmla v17.4s, v23.4s, v20.4s
+	WORD $0x4e35ceed // fmla v13.4s, v23.4s, v21.4s
+	WORD $0x4e36cee9 // fmla v9.4s, v23.4s, v22.4s
+	WORD $0x3dc044f7 // ldr q23, [x7, #272]
+	WORD $0x4e35cef1 // fmla v17.4s, v23.4s, v21.4s
+	WORD $0x4e36ceed // fmla v13.4s, v23.4s, v22.4s
+	WORD $0x3dc038b4 // ldr q20, [x5, #224]
+	WORD $0x3dc048b5 // ldr q21, [x5, #288]
+	WORD $0x3dc058b6 // ldr q22, [x5, #352]
+	WORD $0x3dc008f7 // ldr q23, [x7, #32]
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4e35cee2 // fmla v2.4s, v23.4s, v21.4s
+	WORD $0x3dc018f7 // ldr q23, [x7, #96]
+	WORD $0x4e34ceea // fmla v10.4s, v23.4s, v20.4s
+	WORD $0x4e35cee6 // fmla v6.4s, v23.4s, v21.4s
+	WORD $0x4e36cee2 // fmla v2.4s, v23.4s, v22.4s
+	WORD $0x3dc028f7 // ldr q23, [x7, #160]
+	WORD $0x4e34ceee // fmla v14.4s, v23.4s, v20.4s
+	WORD $0x4e35ceea // fmla v10.4s, v23.4s, v21.4s
+	WORD $0x4e36cee6 // fmla v6.4s, v23.4s, v22.4s
+	WORD $0x3dc038f7 // ldr q23, [x7, #224]
+	WORD $0x4e34cef2 // fmla v18.4s, v23.4s, v20.4s
+	WORD $0x4e35ceee // fmla v14.4s, v23.4s, v21.4s
+	WORD $0x4e36ceea // fmla v10.4s, v23.4s, v22.4s
+	WORD $0x3dc048f7 // ldr q23, [x7, #288]
+	WORD $0x4e35cef2 // fmla v18.4s, v23.4s, v21.4s
+	WORD $0x4e36ceee // fmla v14.4s, v23.4s, v22.4s
+	WORD $0x3dc03cb4 // ldr q20, [x5, #240]
+	WORD $0x3dc04cb5 // ldr q21, [x5, #304]
+	WORD $0x3dc05cb6 // ldr q22, [x5, #368]
+	WORD $0x3dc00cf7 // ldr q23, [x7, #48]
+	WORD $0x4e34cee7 // fmla v7.4s, v23.4s, v20.4s
+	WORD $0x4e35cee3 // fmla v3.4s, v23.4s, v21.4s
+	WORD $0x3dc01cf7 // ldr q23, [x7, #112]
+	WORD $0x4e34ceeb // fmla v11.4s, v23.4s, v20.4s
+	WORD $0x4e35cee7 // fmla v7.4s, v23.4s, v21.4s
+	WORD $0x4e36cee3 // fmla v3.4s, v23.4s, v22.4s
+	WORD $0x3dc02cf7 // ldr q23, [x7, #176]
+	WORD $0x4e34ceef // fmla v15.4s, v23.4s, v20.4s
+	WORD $0x4e35ceeb // fmla v11.4s, v23.4s, v21.4s
+	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
+	WORD $0x3dc03cf7 // ldr q23, [x7, #240]
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	WORD $0x4e35ceef // fmla v15.4s, v23.4s, v21.4s
+	WORD $0x4e36ceeb // fmla v11.4s, v23.4s, v22.4s
+	WORD $0x3dc04cf7 // ldr q23, [x7, #304]
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	WORD $0x4e36ceef // fmla v15.4s, v23.4s, v22.4s
+	WORD $0x3dc060b4 // ldr q20, [x5, #384]
+	WORD $0x3dc070b5 // ldr q21, [x5, #448]
+	WORD $0x3dc080b6 // ldr q22, [x5, #512]
+	WORD $0x3dc00117 // ldr q23, [x8, #0]
+	WORD $0x4e34cee4 // fmla v4.4s, v23.4s, v20.4s
+	WORD $0x4e35cee0 // fmla v0.4s, v23.4s, v21.4s
+	WORD $0x3dc01117 // ldr q23, [x8, #64]
+	WORD $0x4e34cee8 // fmla v8.4s, v23.4s, v20.4s
+	WORD $0x4e35cee4 // fmla v4.4s, v23.4s, v21.4s
+	WORD $0x4e36cee0 // fmla v0.4s, v23.4s, v22.4s
+	WORD $0x3dc02117 // ldr q23, [x8, #128]
+	WORD $0x4e34ceec // fmla v12.4s, v23.4s, v20.4s
+	WORD $0x4e35cee8 // fmla v8.4s, v23.4s, v21.4s
+	WORD $0x4e36cee4 // fmla v4.4s, v23.4s, v22.4s
+	WORD $0x3dc03117 // ldr q23, [x8, #192]
+	WORD $0x4e34cef0 // fmla v16.4s, v23.4s, v20.4s
+	WORD $0x4e35ceec // fmla v12.4s, v23.4s, v21.4s
+	WORD $0x4e36cee8 // fmla v8.4s, v23.4s, v22.4s
+	WORD $0x3dc04117 // ldr q23, [x8, #256]
+	WORD $0x4e35cef0 // fmla v16.4s, v23.4s, v21.4s
+	WORD $0x4e36ceec // fmla v12.4s, v23.4s, v22.4s
+	WORD $0x3dc064b4 // ldr q20, [x5, #400]
+	WORD $0x3dc074b5 // ldr q21, [x5, #464]
+	WORD $0x3dc084b6 // ldr q22, [x5, #528]
+	WORD $0x3dc00517 // ldr q23, [x8, #16]
+	WORD $0x4e34cee5 // fmla v5.4s, v23.4s, v20.4s
+	WORD $0x4e35cee1 // fmla v1.4s, v23.4s, v21.4s
+	WORD $0x3dc01517 // ldr q23, [x8, #80]
+	WORD $0x4e34cee9 // fmla v9.4s, v23.4s, v20.4s
+	WORD $0x4e35cee5 // fmla v5.4s, v23.4s, v21.4s
+	WORD $0x4e36cee1 // fmla v1.4s, v23.4s, v22.4s
+	WORD $0x3dc02517 // ldr q23, [x8, #144]
+	WORD $0x4e34ceed // fmla v13.4s, v23.4s, v20.4s
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	WORD $0x4e36cee5 // fmla v5.4s, v23.4s, v22.4s
+	WORD $0x3dc03517 // ldr q23, [x8, #208]
+	WORD $0x4e34cef1 // fmla v17.4s, v23.4s, v20.4s
+	WORD $0x4e35ceed // fmla v13.4s, v23.4s, v21.4s
+	WORD $0x4e36cee9 // fmla v9.4s, v23.4s, v22.4s
+	WORD $0x3dc04517 // ldr q23, [x8, #272]
+	WORD $0x4e35cef1 // fmla v17.4s, v23.4s, v21.4s
+	WORD $0x4e36ceed // fmla v13.4s, v23.4s, v22.4s
+	WORD $0x3dc068b4 // ldr q20, [x5, #416]
+	WORD $0x3dc078b5 // ldr q21, [x5, #480]
+	WORD $0x3dc088b6 // ldr q22, [x5, #544]
+	WORD $0x3dc00917 // ldr q23, [x8, #32]
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4e35cee2 // fmla v2.4s, v23.4s, v21.4s
+	WORD $0x3dc01917 // ldr q23, [x8, #96]
+	WORD $0x4e34ceea // fmla v10.4s, v23.4s, v20.4s
+	WORD $0x4e35cee6 // fmla v6.4s, v23.4s, v21.4s
+	WORD $0x4e36cee2 // fmla v2.4s, v23.4s, v22.4s
+	WORD $0x3dc02917 // ldr q23, [x8, #160]
+	WORD $0x4e34ceee // fmla v14.4s, v23.4s, v20.4s
+	WORD $0x4e35ceea // fmla v10.4s, v23.4s, v21.4s
+	WORD $0x4e36cee6 // fmla v6.4s, v23.4s, v22.4s
+	WORD $0x3dc03917 // ldr q23, [x8, #224]
+	WORD $0x4e34cef2 // fmla v18.4s, v23.4s, v20.4s
+	WORD $0x4e35ceee // fmla v14.4s, v23.4s, v21.4s
+	WORD $0x4e36ceea // fmla v10.4s, v23.4s, v22.4s
+	WORD $0x3dc04917 // ldr q23, [x8, #288]
+	WORD $0x4e35cef2 // fmla v18.4s, v23.4s, v21.4s
+	WORD $0x4e36ceee // fmla v14.4s, v23.4s, v22.4s
+	WORD $0x3dc06cb4 // ldr q20, [x5, #432]
+	WORD $0x3dc07cb5 // ldr q21, [x5, #496]
+	WORD $0x3dc08cb6 // ldr q22, [x5, #560]
+	WORD $0x3dc00d17 // ldr q23, [x8, #48]
+	WORD $0x4e34cee7 // fmla v7.4s, v23.4s, v20.4s
+	WORD $0x4e35cee3 // fmla v3.4s, v23.4s, v21.4s
+	WORD $0x3dc01d17 // ldr q23, [x8, #112]
+	WORD $0x4e34ceeb // fmla v11.4s, v23.4s, v20.4s
+	WORD $0x4e35cee7 // fmla v7.4s, v23.4s, v21.4s
+	WORD $0x4e36cee3 // fmla v3.4s, v23.4s, v22.4s
+	WORD $0x3dc02d17 // ldr q23, [x8, #176]
+	WORD $0x4e34ceef // fmla v15.4s, v23.4s, v20.4s
+	WORD $0x4e35ceeb // fmla v11.4s, v23.4s, v21.4s
+	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
+	WORD $0x3dc03d17 // ldr q23, [x8, #240]
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	WORD $0x4e35ceef // fmla v15.4s, v23.4s, v21.4s
+	WORD $0x4e36ceeb // fmla v11.4s, v23.4s, v22.4s
+	WORD $0x3dc04d17 // ldr q23, [x8, #304]
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	WORD $0x4e36ceef // fmla v15.4s, v23.4s, v22.4s
+	WORD $0x910500c6 // add x6, x6, #320
+	WORD $0x910500e7 // add x7, x7, #320
+	WORD $0x91050108 // add x8, x8, #320
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd101414a // sub x10, x10, #80
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added48
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added48:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next50
+	JMP done49
+next50:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next51
+	FMOVS output_low(R0), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS output_high(R0), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
+	JMP done49
+next51:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00234 // ldr q20, [x17, #0]
+	WORD $0x3dc00635 // ldr q21, [x17, #16]
+	WORD $0x3dc00a36 // ldr q22, [x17, #32]
+	WORD $0x3dc00e37 // ldr q23, [x17, #48]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4ea0f719 // fmin v25.4s, v24.4s, v0.4s
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e34cf20 // fmla v0.4s, v25.4s, v20.4s
+	WORD $0x4ea1f719 // fmin v25.4s, v24.4s, v1.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e35cf21 // fmla v1.4s, v25.4s, v21.4s
+	WORD $0x4ea2f719 // fmin v25.4s, v24.4s, v2.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e36cf22 // fmla v2.4s, v25.4s, v22.4s
+	WORD $0x4ea3f719 // fmin v25.4s, v24.4s, v3.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e37cf23 // fmla v3.4s, v25.4s, v23.4s
+	WORD $0x4ea4f719 // fmin v25.4s, v24.4s, v4.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e34cf24 // fmla v4.4s, v25.4s, v20.4s
+	WORD $0x4ea5f719 // fmin v25.4s, v24.4s, v5.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e35cf25 // fmla v5.4s, v25.4s, v21.4s
+	WORD $0x4ea6f719 // fmin v25.4s, v24.4s, v6.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e36cf26 // fmla v6.4s, v25.4s, v22.4s
+	WORD $0x4ea7f719 // fmin v25.4s, v24.4s, v7.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e37cf27 // fmla v7.4s, v25.4s, v23.4s
+	WORD $0x4ea8f719 // fmin v25.4s, v24.4s, v8.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e34cf28 // fmla v8.4s, v25.4s, v20.4s
+	WORD $0x4ea9f719 // fmin v25.4s, v24.4s, v9.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e35cf29 // fmla v9.4s, v25.4s, v21.4s
+	WORD $0x4eaaf719 // fmin v25.4s, v24.4s, v10.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e36cf2a // fmla v10.4s, v25.4s, v22.4s
+	WORD $0x4eabf719 // fmin v25.4s, v24.4s, v11.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e37cf2b // fmla v11.4s, v25.4s, v23.4s
+	WORD $0x4eacf719 // fmin v25.4s, v24.4s, v12.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e34cf2c // fmla v12.4s, v25.4s, v20.4s
+	WORD $0x4eadf719 // fmin v25.4s, v24.4s, v13.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e35cf2d // fmla v13.4s, v25.4s, v21.4s
+	WORD $0x4eaef719 // fmin v25.4s, v24.4s, v14.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e36cf2e // fmla v14.4s, v25.4s, v22.4s
+	WORD $0x4eaff719 // fmin v25.4s, v24.4s, v15.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e37cf2f // fmla v15.4s, v25.4s, v23.4s
+	WORD $0x4eb0f719 // fmin v25.4s, v24.4s, v16.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e34cf30 // fmla v16.4s, v25.4s, v20.4s
+	WORD $0x4eb1f719 // fmin v25.4s, v24.4s, v17.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e35cf31 // fmla v17.4s, v25.4s, v21.4s
+	WORD $0x4eb2f719 // fmin v25.4s, v24.4s, v18.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e36cf32 // fmla v18.4s, v25.4s, v22.4s
+	WORD $0x4eb3f719 // fmin v25.4s, v24.4s, v19.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e37cf33 // fmla v19.4s, v25.4s, v23.4s
+done49:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800030 // str q16, [x1, #0]
+	WORD $0x3d800431 // str q17, [x1, #16]
+	WORD $0x3d800832 // str q18, [x1, #32]
+	WORD $0x3d800c33 // str q19, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done52
+	WORD $0x3dc00234 // ldr q20, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06694 // umax v20.4s, v20.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16694 // umax v20.4s, v20.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26694 // umax v20.4s, v20.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36694 // umax v20.4s, v20.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46694 // umax v20.4s, v20.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56694 // umax v20.4s, v20.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66694 // umax v20.4s, v20.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76694 // umax v20.4s, v20.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86694 // umax v20.4s, v20.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96694 // umax v20.4s, v20.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6694 // umax v20.4s, v20.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6694 // umax v20.4s, v20.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6694 // umax v20.4s, v20.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6694 // umax v20.4s, v20.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6694 // umax v20.4s, v20.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6694 // umax v20.4s, v20.4s, v15.4s
+	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
+	WORD $0x6eb06694 // umax v20.4s, v20.4s, v16.4s
+	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
+	WORD $0x6eb16694 // umax v20.4s, v20.4s, v17.4s
+	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
+	WORD $0x6eb26694 // umax v20.4s, v20.4s, v18.4s
+	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
+	WORD $0x6eb36694 // umax v20.4s, v20.4s, v19.4s
+	WORD $0x3d800234 // str q20, [x17, #0]
+done52:
+done12:
+	WORD $0x91006063 // add x3, x3, #24
+	WORD $0xf1000484 // subs x4, x4, #1
+	BGE loop1
 done2:
-	WORD $0x91008042 // add x2, x2, #32
-	WORD $0xf101005f // cmp x2, #64
-	BLT half1
+	WORD $0x91000484 // add x4, x4, #1
+	RET
+
+// func depthwiseStep2Asm(out *output, rows [][]float32, f *DepthwiseFilter)
+TEXT ·depthwiseStep2Asm(SB), NOSPLIT, $0-40
+	MOVD out+0(FP), R0
+	MOVD output_dst(R0), R1
+	MOVD output_add(R0), R2
+	MOVD rows_base+8(FP), R3
+	MOVD rows_len+16(FP), R4
+	MOVD f+32(FP), R5
+	WORD $0xd1000484 // sub x4, x4, #1
+	WORD $0xf1000884 // subs x4, x4, #2
+	BLT done2
+loop1:
+	MOVD 0(R3), R6
+	MOVD 24(R3), R7
+	MOVD 48(R3), R8
+	MOVD $0, R9
+	MOVD 8(R3), R10
+	MOVD output_rows(R0), R11
+	WORD $0xf100196b // subs x11, x11, #6
+	BLT done4
+loop3:
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x4ea21c4e // mov v14.16b, v2.16b
+	WORD $0x4ea31c6f // mov v15.16b, v3.16b
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x4ea21c52 // mov v18.16b, v2.16b
+	WORD $0x4ea31c73 // mov v19.16b, v3.16b
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x4ea21c56 // mov v22.16b, v2.16b
+	WORD $0x4ea31c77 // mov v23.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding5
+	WORD $0x3cdc00d8 // ldr q24, [x6, #-64]
+	WORD $0x3dc000b9 // ldr q25, [x5, #0]
+	WORD $0x4e39cf00 // fmla v0.4s, v24.4s, v25.4s
+	WORD $0x3cdd00d8 // ldr q24, [x6, #-48]
+	WORD $0x3dc004b9 // ldr q25, [x5, #16]
+	WORD $0x4e39cf01 // fmla v1.4s, v24.4s, v25.4s
+	WORD $0x3cde00d8 // ldr q24, [x6, #-32]
+	WORD $0x3dc008b9 // ldr q25, [x5, #32]
+	WORD $0x4e39cf02 // fmla v2.4s, v24.4s, v25.4s
+	WORD $0x3cdf00d8 // ldr q24, [x6, #-16]
+	WORD $0x3dc00cb9 // ldr q25, [x5, #48]
+	WORD $0x4e39cf03 // fmla v3.4s, v24.4s, v25.4s
+	WORD $0x3cdc00f8 // ldr q24, [x7, #-64]
+	WORD $0x3dc030b9 // ldr q25, [x5, #192]
+	WORD $0x4e39cf00 // fmla v0.4s, v24.4s, v25.4s
+	WORD $0x3cdd00f8 // ldr q24, [x7, #-48]
+	WORD $0x3dc034b9 // ldr q25, [x5, #208]
+	WORD $0x4e39cf01 // fmla v1.4s, v24.4s, v25.4s
+	WORD $0x3cde00f8 // ldr q24, [x7, #-32]
+	WORD $0x3dc038b9 // ldr q25, [x5, #224]
+	WORD $0x4e39cf02 // fmla v2.4s, v24.4s, v25.4s
+	WORD $0x3cdf00f8 // ldr q24, [x7, #-16]
+	WORD $0x3dc03cb9 // ldr q25, [x5, #240]
+	WORD $0x4e39cf03 // fmla v3.4s, v24.4s, v25.4s
+	WORD $0x3cdc0118 // ldr q24, [x8, #-64]
+	WORD $0x3dc060b9 // ldr q25, [x5, #384]
+	WORD $0x4e39cf00 // fmla v0.4s, v24.4s, v25.4s
+	WORD $0x3cdd0118 // ldr q24, [x8, #-48]
+	WORD $0x3dc064b9 // ldr q25, [x5, #400]
+	WORD $0x4e39cf01 // fmla v1.4s, v24.4s, v25.4s
+	WORD $0x3cde0118 // ldr q24, [x8, #-32]
+	WORD $0x3dc068b9 // ldr q25, [x5, #416]
+	WORD $0x4e39cf02 // fmla v2.4s, v24.4s, v25.4s
+	WORD $0x3cdf0118 // ldr q24, [x8, #-16]
+	WORD $0x3dc06cb9 // ldr q25, [x5, #432]
+	WORD $0x4e39cf03 // fmla v3.4s, v24.4s, v25.4s
+padding5:
+	WORD $0xf102c15f // cmp x10, #176
+	BLE padding6
+	WORD $0x3dc0b0d8 // ldr q24, [x6, #704]
+	WORD $0x3dc020b9 // ldr q25, [x5, #128]
+	WORD $0x4e39cf14 // fmla v20.4s, v24.4s, v25.4s
+	WORD $0x3dc0b4d8 // ldr q24, [x6, #720]
+	WORD $0x3dc024b9 // ldr q25, [x5, #144]
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	WORD $0x3dc0b8d8 // ldr q24, [x6, #736]
+	WORD $0x3dc028b9 // ldr q25, [x5, #160]
+	WORD $0x4e39cf16 // fmla v22.4s, v24.4s, v25.4s
+	WORD $0x3dc0bcd8 // ldr q24, [x6, #752]
+	WORD $0x3dc02cb9 // ldr q25, [x5, #176]
+	WORD $0x4e39cf17 // fmla v23.4s, v24.4s, v25.4s
+	WORD $0x3dc0b0f8 // ldr q24, [x7, #704]
+	WORD $0x3dc050b9 // ldr q25, [x5, #320]
+	WORD $0x4e39cf14 // fmla v20.4s, v24.4s, v25.4s
+	WORD $0x3dc0b4f8 // ldr q24, [x7, #720]
+	WORD $0x3dc054b9 // ldr q25, [x5, #336]
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	WORD $0x3dc0b8f8 // ldr q24, [x7, #736]
+	WORD $0x3dc058b9 // ldr q25, [x5, #352]
+	WORD $0x4e39cf16 // fmla v22.4s, v24.4s, v25.4s
+	WORD $0x3dc0bcf8 // ldr q24, [x7, #752]
+	WORD $0x3dc05cb9 // ldr q25, [x5, #368]
+	WORD $0x4e39cf17 // fmla v23.4s, v24.4s, v25.4s
+	WORD $0x3dc0b118 // ldr q24, [x8, #704]
+	WORD $0x3dc080b9 // ldr q25, [x5, #512]
+	WORD $0x4e39cf14 // fmla v20.4s, v24.4s, v25.4s
+	WORD $0x3dc0b518 // ldr q24, [x8, #720]
+	WORD $0x3dc084b9 // ldr q25, [x5, #528]
+	WORD $0x4e39cf15 // fmla v21.4s, v24.4s, v25.4s
+	WORD $0x3dc0b918 // ldr q24, [x8, #736]
+	WORD $0x3dc088b9 // ldr q25, [x5, #544]
+	WORD $0x4e39cf16 // fmla v22.4s, v24.4s, v25.4s
+	WORD $0x3dc0bd18 // ldr q24, [x8, #752]
+	WORD $0x3dc08cb9 // ldr q25, [x5, #560]
+	WORD $0x4e39cf17 // fmla v23.4s, v24.4s, v25.4s
+padding6:
+	WORD $0x3dc000b8 // ldr q24, [x5, #0]
+	WORD $0x3dc010b9 // ldr q25, [x5, #64]
+	WORD $0x3dc020ba // ldr q26, [x5, #128]
+	WORD $0x3dc000db // ldr q27, [x6, #0]
+	WORD $0x4e39cf60 // fmla v0.4s, v27.4s, v25.4s
+	WORD $0x3dc010db // ldr q27, [x6, #64]
+	WORD $0x4e38cf64 // fmla v4.4s, v27.4s, v24.4s
+	WORD $0x4e3acf60 // fmla v0.4s, v27.4s, v26.4s
+	WORD $0x3dc020db // ldr q27, [x6, #128]
+	WORD $0x4e39cf64 // fmla v4.4s, v27.4s, v25.4s
+	WORD $0x3dc030db // ldr q27, [x6, #192]
+	WORD $0x4e38cf68 // fmla v8.4s, v27.4s, v24.4s
+	WORD $0x4e3acf64 // fmla v4.4s, v27.4s, v26.4s
+	WORD $0x3dc040db // ldr q27, [x6, #256]
+	WORD $0x4e39cf68 // fmla v8.4s, v27.4s, v25.4s
+	WORD $0x3dc050db // ldr q27, [x6, #320]
+	WORD $0x4e38cf6c // fmla v12.4s, v27.4s, v24.4s
+	WORD $0x4e3acf68 // fmla v8.4s, v27.4s, v26.4s
+	WORD $0x3dc060db // ldr q27, [x6, #384]
+	WORD $0x4e39cf6c // fmla v12.4s, v27.4s, v25.4s
+	WORD $0x3dc070db // ldr q27, [x6, #448]
+	WORD $0x4e38cf70 // fmla v16.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6c // fmla v12.4s, v27.4s, v26.4s
+	WORD $0x3dc080db // ldr q27, [x6, #512]
+	WORD $0x4e39cf70 // fmla v16.4s, v27.4s, v25.4s
+	WORD $0x3dc090db // ldr q27, [x6, #576]
+	WORD $0x4e38cf74 // fmla v20.4s, v27.4s, v24.4s
+	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
+	WORD $0x3dc0a0db // ldr q27, [x6, #640]
+	WORD $0x4e39cf74 // fmla v20.4s, v27.4s, v25.4s
+	WORD $0x3dc004b8 // ldr q24, [x5, #16]
+	WORD $0x3dc014b9 // ldr q25, [x5, #80]
+	WORD $0x3dc024ba // ldr q26, [x5, #144]
+	WORD $0x3dc004db // ldr q27, [x6, #16]
+	WORD $0x4e39cf61 // fmla v1.4s, v27.4s, v25.4s
+	WORD $0x3dc014db // ldr q27, [x6, #80]
+	WORD $0x4e38cf65 // fmla v5.4s, v27.4s, v24.4s
+	WORD $0x4e3acf61 // fmla v1.4s, v27.4s, v26.4s
+	WORD $0x3dc024db // ldr q27, [x6, #144]
+	WORD $0x4e39cf65 // fmla v5.4s, v27.4s, v25.4s
+	WORD $0x3dc034db // ldr q27, [x6, #208]
+	WORD $0x4e38cf69 // fmla v9.4s, v27.4s, v24.4s
+	WORD $0x4e3acf65 // fmla v5.4s, v27.4s, v26.4s
+	WORD $0x3dc044db // ldr q27, [x6, #272]
+	WORD $0x4e39cf69 // fmla v9.4s, v27.4s, v25.4s
+	WORD $0x3dc054db // ldr q27, [x6, #336]
+	WORD $0x4e38cf6d // fmla v13.4s, v27.4s, v24.4s
+	WORD $0x4e3acf69 // fmla v9.4s, v27.4s, v26.4s
+	WORD $0x3dc064db // ldr q27, [x6, #400]
+	WORD $0x4e39cf6d // fmla v13.4s, v27.4s, v25.4s
+	WORD $0x3dc074db // ldr q27, [x6, #464]
+	WORD $0x4e38cf71 // fmla v17.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6d // fmla v13.4s, v27.4s, v26.4s
+	WORD $0x3dc084db // ldr q27, [x6, #528]
+	WORD $0x4e39cf71 // fmla v17.4s, v27.4s, v25.4s
+	WORD $0x3dc094db // ldr q27, [x6, #592]
+	WORD $0x4e38cf75 // fmla v21.4s, v27.4s, v24.4s
+	WORD $0x4e3acf71 // fmla v17.4s, v27.4s, v26.4s
+	WORD $0x3dc0a4db // ldr q27, [x6, #656]
+	WORD $0x4e39cf75 // fmla v21.4s, v27.4s, v25.4s
+	WORD $0x3dc008b8 // ldr q24, [x5, #32]
+	WORD $0x3dc018b9 // ldr q25, [x5, #96]
+	WORD $0x3dc028ba // ldr q26, [x5, #160]
+	WORD $0x3dc008db // ldr q27, [x6, #32]
+	WORD $0x4e39cf62 // fmla v2.4s, v27.4s, v25.4s
+	WORD $0x3dc018db // ldr q27, [x6, #96]
+	WORD $0x4e38cf66 // fmla v6.4s, v27.4s, v24.4s
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	WORD $0x3dc028db // ldr q27, [x6, #160]
+	WORD $0x4e39cf66 // fmla v6.4s, v27.4s, v25.4s
+	WORD $0x3dc038db // ldr q27, [x6, #224]
+	WORD $0x4e38cf6a // fmla v10.4s, v27.4s, v24.4s
+	WORD $0x4e3acf66 // fmla v6.4s, v27.4s, v26.4s
+	WORD $0x3dc048db // ldr q27, [x6, #288]
+	WORD $0x4e39cf6a // fmla v10.4s, v27.4s, v25.4s
+	WORD $0x3dc058db // ldr q27, [x6, #352]
+	WORD $0x4e38cf6e // fmla v14.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6a // fmla v10.4s, v27.4s, v26.4s
+	WORD $0x3dc068db // ldr q27, [x6, #416]
+	WORD $0x4e39cf6e // fmla v14.4s, v27.4s, v25.4s
+	WORD $0x3dc078db // ldr q27, [x6, #480]
+	WORD $0x4e38cf72 // fmla v18.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6e // fmla v14.4s, v27.4s, v26.4s
+	WORD $0x3dc088db // ldr q27, [x6, #544]
+	WORD $0x4e39cf72 // fmla v18.4s, v27.4s, v25.4s
+	WORD $0x3dc098db // ldr q27, [x6, #608]
+	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
+	WORD $0x4e3acf72 // fmla v18.4s, v27.4s, v26.4s
+	WORD $0x3dc0a8db // ldr q27, [x6, #672]
+	WORD $0x4e39cf76 // fmla v22.4s, v27.4s, v25.4s
+	WORD $0x3dc00cb8 // ldr q24, [x5, #48]
+	WORD $0x3dc01cb9 // ldr q25, [x5, #112]
+	WORD $0x3dc02cba // ldr q26, [x5, #176]
+	WORD $0x3dc00cdb // ldr q27, [x6, #48]
+	WORD $0x4e39cf63 // fmla v3.4s, v27.4s, v25.4s
+	WORD $0x3dc01cdb // ldr q27, [x6, #112]
+	WORD $0x4e38cf67 // fmla v7.4s, v27.4s, v24.4s
+	WORD $0x4e3acf63 // fmla v3.4s, v27.4s, v26.4s
+	WORD $0x3dc02cdb // ldr q27, [x6, #176]
+	WORD $0x4e39cf67 // fmla v7.4s, v27.4s, v25.4s
+	WORD $0x3dc03cdb // ldr q27, [x6, #240]
+	WORD $0x4e38cf6b // fmla v11.4s, v27.4s, v24.4s
+	WORD $0x4e3acf67 // fmla v7.4s, v27.4s, v26.4s
+	WORD $0x3dc04cdb // ldr q27, [x6, #304]
+	WORD $0x4e39cf6b // fmla v11.4s, v27.4s, v25.4s
+	WORD $0x3dc05cdb // ldr q27, [x6, #368]
+	WORD $0x4e38cf6f // fmla v15.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6b // fmla v11.4s, v27.4s, v26.4s
+	WORD $0x3dc06cdb // ldr q27, [x6, #432]
+	WORD $0x4e39cf6f // fmla v15.4s, v27.4s, v25.4s
+	WORD $0x3dc07cdb // ldr q27, [x6, #496]
+	WORD $0x4e38cf73 // fmla v19.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6f // fmla v15.4s, v27.4s, v26.4s
+	WORD $0x3dc08cdb // ldr q27, [x6, #560]
+	WORD $0x4e39cf73 // fmla v19.4s, v27.4s, v25.4s
+	WORD $0x3dc09cdb // ldr q27, [x6, #624]
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	WORD $0x4e3acf73 // fmla v19.4s, v27.4s, v26.4s
+	WORD $0x3dc0acdb // ldr q27, [x6, #688]
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x3dc030b8 // ldr q24, [x5, #192]
+	WORD $0x3dc040b9 // ldr q25, [x5, #256]
+	WORD $0x3dc050ba // ldr q26, [x5, #320]
+	WORD $0x3dc000fb // ldr q27, [x7, #0]
+	WORD $0x4e39cf60 // fmla v0.4s, v27.4s, v25.4s
+	WORD $0x3dc010fb // ldr q27, [x7, #64]
+	WORD $0x4e38cf64 // fmla v4.4s, v27.4s, v24.4s
+	WORD $0x4e3acf60 // fmla v0.4s, v27.4s, v26.4s
+	WORD $0x3dc020fb // ldr q27, [x7, #128]
+	WORD $0x4e39cf64 // fmla v4.4s, v27.4s, v25.4s
+	WORD $0x3dc030fb // ldr q27, [x7, #192]
+	WORD $0x4e38cf68 // fmla v8.4s, v27.4s, v24.4s
+	WORD $0x4e3acf64 // fmla v4.4s, v27.4s, v26.4s
+	WORD $0x3dc040fb // ldr q27, [x7, #256]
+	WORD $0x4e39cf68 // fmla v8.4s, v27.4s, v25.4s
+	WORD $0x3dc050fb // ldr q27, [x7, #320]
+	WORD $0x4e38cf6c // fmla v12.4s, v27.4s, v24.4s
+	WORD $0x4e3acf68 // fmla v8.4s, v27.4s, v26.4s
+	WORD $0x3dc060fb // ldr q27, [x7, #384]
+	WORD $0x4e39cf6c // fmla v12.4s, v27.4s, v25.4s
+	WORD $0x3dc070fb // ldr q27, [x7, #448]
+	WORD $0x4e38cf70 // fmla v16.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6c // fmla v12.4s, v27.4s, v26.4s
+	WORD $0x3dc080fb // ldr q27, [x7, #512]
+	WORD $0x4e39cf70 // fmla v16.4s, v27.4s, v25.4s
+	WORD $0x3dc090fb // ldr q27, [x7, #576]
+	WORD $0x4e38cf74 // fmla v20.4s, v27.4s, v24.4s
+	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
+	WORD $0x3dc0a0fb // ldr q27, [x7, #640]
+	WORD $0x4e39cf74 // fmla v20.4s, v27.4s, v25.4s
+	WORD $0x3dc034b8 // ldr q24, [x5, #208]
+	WORD $0x3dc044b9 // ldr q25, [x5, #272]
+	WORD $0x3dc054ba // ldr q26, [x5, #336]
+	WORD $0x3dc004fb // ldr q27, [x7, #16]
+	WORD $0x4e39cf61 // fmla v1.4s, v27.4s, v25.4s
+	WORD $0x3dc014fb // ldr q27, [x7, #80]
+	WORD $0x4e38cf65 // fmla v5.4s, v27.4s, v24.4s
+	WORD $0x4e3acf61 // fmla v1.4s, v27.4s, v26.4s
+	WORD $0x3dc024fb // ldr q27, [x7, #144]
+	WORD $0x4e39cf65 // fmla v5.4s, v27.4s, v25.4s
+	WORD $0x3dc034fb // ldr q27, [x7, #208]
+	WORD $0x4e38cf69 // fmla v9.4s, v27.4s, v24.4s
+	WORD $0x4e3acf65 // fmla v5.4s, v27.4s, v26.4s
+	WORD $0x3dc044fb // ldr q27, [x7, #272]
+	WORD $0x4e39cf69 // fmla v9.4s, v27.4s, v25.4s
+	WORD $0x3dc054fb // ldr q27, [x7, #336]
+	WORD $0x4e38cf6d // fmla v13.4s, v27.4s, v24.4s
+	WORD $0x4e3acf69 // fmla v9.4s, v27.4s, v26.4s
+	WORD $0x3dc064fb // ldr q27, [x7, #400]
+	WORD $0x4e39cf6d // fmla v13.4s, v27.4s, v25.4s
+	WORD $0x3dc074fb // ldr q27, [x7, #464]
+	WORD $0x4e38cf71 // fmla v17.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6d // fmla v13.4s, v27.4s, v26.4s
+	WORD $0x3dc084fb // ldr q27, [x7, #528]
+	WORD $0x4e39cf71 // fmla v17.4s, v27.4s, v25.4s
+	WORD $0x3dc094fb // ldr q27, [x7, #592]
+	WORD $0x4e38cf75 // fmla v21.4s, v27.4s, v24.4s
+	WORD $0x4e3acf71 // fmla v17.4s, v27.4s, v26.4s
+	WORD $0x3dc0a4fb // ldr q27, [x7, #656]
+	WORD $0x4e39cf75 // fmla v21.4s, v27.4s, v25.4s
+	WORD $0x3dc038b8 // ldr q24, [x5, #224]
+	WORD $0x3dc048b9 // ldr q25, [x5, #288]
+	WORD $0x3dc058ba // ldr q26, [x5, #352]
+	WORD $0x3dc008fb // ldr q27, [x7, #32]
+	WORD $0x4e39cf62 // fmla v2.4s, v27.4s, v25.4s
+	WORD $0x3dc018fb // ldr q27, [x7, #96]
+	WORD $0x4e38cf66 // fmla v6.4s, v27.4s, v24.4s
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	WORD $0x3dc028fb // ldr q27, [x7, #160]
+	WORD $0x4e39cf66 // fmla v6.4s, v27.4s, v25.4s
+	WORD $0x3dc038fb // ldr q27, [x7, #224]
+	WORD $0x4e38cf6a // fmla v10.4s, v27.4s, v24.4s
+	WORD $0x4e3acf66 // fmla v6.4s, v27.4s, v26.4s
+	WORD $0x3dc048fb // ldr q27, [x7, #288]
+	WORD $0x4e39cf6a // fmla v10.4s, v27.4s, v25.4s
+	WORD $0x3dc058fb // ldr q27, [x7, #352]
+	WORD $0x4e38cf6e // fmla v14.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6a // fmla v10.4s, v27.4s, v26.4s
+	WORD $0x3dc068fb // ldr q27, [x7, #416]
+	WORD $0x4e39cf6e // fmla v14.4s, v27.4s, v25.4s
+	WORD $0x3dc078fb // ldr q27, [x7, #480]
+	WORD $0x4e38cf72 // fmla v18.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6e // fmla v14.4s, v27.4s, v26.4s
+	WORD $0x3dc088fb // ldr q27, [x7, #544]
+	WORD $0x4e39cf72 // fmla v18.4s, v27.4s, v25.4s
+	WORD $0x3dc098fb // ldr q27, [x7, #608]
+	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
+	WORD $0x4e3acf72 // fmla v18.4s, v27.4s, v26.4s
+	WORD $0x3dc0a8fb // ldr q27, [x7, #672]
+	WORD $0x4e39cf76 // fmla v22.4s, v27.4s, v25.4s
+	WORD $0x3dc03cb8 // ldr q24, [x5, #240]
+	WORD $0x3dc04cb9 // ldr q25, [x5, #304]
+	WORD $0x3dc05cba // ldr q26, [x5, #368]
+	WORD $0x3dc00cfb // ldr q27, [x7, #48]
+	WORD $0x4e39cf63 // fmla v3.4s, v27.4s, v25.4s
+	WORD $0x3dc01cfb // ldr q27, [x7, #112]
+	WORD $0x4e38cf67 // fmla v7.4s, v27.4s, v24.4s
+	WORD $0x4e3acf63 // fmla v3.4s, v27.4s, v26.4s
+	WORD $0x3dc02cfb // ldr q27, [x7, #176]
+	WORD $0x4e39cf67 // fmla v7.4s, v27.4s, v25.4s
+	WORD $0x3dc03cfb // ldr q27, [x7, #240]
+	WORD $0x4e38cf6b // fmla v11.4s, v27.4s, v24.4s
+	WORD $0x4e3acf67 // fmla v7.4s, v27.4s, v26.4s
+	WORD $0x3dc04cfb // ldr q27, [x7, #304]
+	WORD $0x4e39cf6b // fmla v11.4s, v27.4s, v25.4s
+	WORD $0x3dc05cfb // ldr q27, [x7, #368]
+	WORD $0x4e38cf6f // fmla v15.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6b // fmla v11.4s, v27.4s, v26.4s
+	WORD $0x3dc06cfb // ldr q27, [x7, #432]
+	WORD $0x4e39cf6f // fmla v15.4s, v27.4s, v25.4s
+	WORD $0x3dc07cfb // ldr q27, [x7, #496]
+	WORD $0x4e38cf73 // fmla v19.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6f // fmla v15.4s, v27.4s, v26.4s
+	WORD $0x3dc08cfb // ldr q27, [x7, #560]
+	WORD $0x4e39cf73 // fmla v19.4s, v27.4s, v25.4s
+	WORD $0x3dc09cfb // ldr q27, [x7, #624]
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	WORD $0x4e3acf73 // fmla v19.4s, v27.4s, v26.4s
+	WORD $0x3dc0acfb // ldr q27, [x7, #688]
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x3dc060b8 // ldr q24, [x5, #384]
+	WORD $0x3dc070b9 // ldr q25, [x5, #448]
+	WORD $0x3dc080ba // ldr q26, [x5, #512]
+	WORD $0x3dc0011b // ldr q27, [x8, #0]
+	WORD $0x4e39cf60 // fmla v0.4s, v27.4s, v25.4s
+	WORD $0x3dc0111b // ldr q27, [x8, #64]
+	WORD $0x4e38cf64 // fmla v4.4s, v27.4s, v24.4s
+	WORD $0x4e3acf60 // fmla v0.4s, v27.4s, v26.4s
+	WORD $0x3dc0211b // ldr q27, [x8, #128]
+	WORD $0x4e39cf64 // fmla v4.4s, v27.4s, v25.4s
+	WORD $0x3dc0311b // ldr q27, [x8, #192]
+	WORD $0x4e38cf68 // fmla v8.4s, v27.4s, v24.4s
+	WORD $0x4e3acf64 // fmla v4.4s, v27.4s, v26.4s
+	WORD $0x3dc0411b // ldr q27, [x8, #256]
+	WORD $0x4e39cf68 // fmla v8.4s, v27.4s, v25.4s
+	WORD $0x3dc0511b // ldr q27, [x8, #320]
+	WORD $0x4e38cf6c // fmla v12.4s, v27.4s, v24.4s
+	WORD $0x4e3acf68 // fmla v8.4s, v27.4s, v26.4s
+	WORD $0x3dc0611b // ldr q27, [x8, #384]
+	WORD $0x4e39cf6c // fmla v12.4s, v27.4s, v25.4s
+	WORD $0x3dc0711b // ldr q27, [x8, #448]
+	WORD $0x4e38cf70 // fmla v16.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6c // fmla v12.4s, v27.4s, v26.4s
+	WORD $0x3dc0811b // ldr q27, [x8, #512]
+	WORD $0x4e39cf70 // fmla v16.4s, v27.4s, v25.4s
+	WORD $0x3dc0911b // ldr q27, [x8, #576]
+	WORD $0x4e38cf74 // fmla v20.4s, v27.4s, v24.4s
+	WORD $0x4e3acf70 // fmla v16.4s, v27.4s, v26.4s
+	WORD $0x3dc0a11b // ldr q27, [x8, #640]
+	WORD $0x4e39cf74 // fmla v20.4s, v27.4s, v25.4s
+	WORD $0x3dc064b8 // ldr q24, [x5, #400]
+	WORD $0x3dc074b9 // ldr q25, [x5, #464]
+	WORD $0x3dc084ba // ldr q26, [x5, #528]
+	WORD $0x3dc0051b // ldr q27, [x8, #16]
+	WORD $0x4e39cf61 // fmla v1.4s, v27.4s, v25.4s
+	WORD $0x3dc0151b // ldr q27, [x8, #80]
+	WORD $0x4e38cf65 // fmla v5.4s, v27.4s, v24.4s
+	WORD $0x4e3acf61 // fmla v1.4s, v27.4s, v26.4s
+	WORD $0x3dc0251b // ldr q27, [x8, #144]
+	WORD $0x4e39cf65 // fmla v5.4s, v27.4s, v25.4s
+	WORD $0x3dc0351b // ldr q27, [x8, #208]
+	WORD $0x4e38cf69 // fmla v9.4s, v27.4s, v24.4s
+	WORD $0x4e3acf65 // fmla v5.4s, v27.4s, v26.4s
+	WORD $0x3dc0451b // ldr q27, [x8, #272]
+	WORD $0x4e39cf69 // fmla v9.4s, v27.4s, v25.4s
+	WORD $0x3dc0551b // ldr q27, [x8, #336]
+	WORD $0x4e38cf6d // fmla v13.4s, v27.4s, v24.4s
+	WORD $0x4e3acf69 // fmla v9.4s, v27.4s, v26.4s
+	WORD $0x3dc0651b // ldr q27, [x8, #400]
+	WORD $0x4e39cf6d // fmla v13.4s, v27.4s, v25.4s
+	WORD $0x3dc0751b // ldr q27, [x8, #464]
+	WORD $0x4e38cf71 // fmla v17.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6d // fmla v13.4s, v27.4s, v26.4s
+	WORD $0x3dc0851b // ldr q27, [x8, #528]
+	WORD $0x4e39cf71 // fmla v17.4s, v27.4s, v25.4s
+	WORD $0x3dc0951b // ldr q27, [x8, #592]
+	WORD $0x4e38cf75 // fmla v21.4s, v27.4s, v24.4s
+	WORD $0x4e3acf71 // fmla v17.4s, v27.4s, v26.4s
+	WORD $0x3dc0a51b // ldr q27, [x8, #656]
+	WORD $0x4e39cf75 // fmla v21.4s, v27.4s, v25.4s
+	WORD $0x3dc068b8 // ldr q24, [x5, #416]
+	WORD $0x3dc078b9 // ldr q25, [x5, #480]
+	WORD $0x3dc088ba // ldr q26, [x5, #544]
+	WORD $0x3dc0091b // ldr q27, [x8, #32]
+	WORD $0x4e39cf62 // fmla v2.4s, v27.4s, v25.4s
+	WORD $0x3dc0191b // ldr q27, [x8, #96]
+	WORD $0x4e38cf66 // fmla v6.4s, v27.4s, v24.4s
+	WORD $0x4e3acf62 // fmla v2.4s, v27.4s, v26.4s
+	WORD $0x3dc0291b // ldr q27, [x8, #160]
+	WORD $0x4e39cf66 // fmla v6.4s, v27.4s, v25.4s
+	WORD $0x3dc0391b // ldr q27, [x8, #224]
+	WORD $0x4e38cf6a // fmla v10.4s, v27.4s, v24.4s
+	WORD $0x4e3acf66 // fmla v6.4s, v27.4s, v26.4s
+	WORD $0x3dc0491b // ldr q27, [x8, #288]
+	WORD $0x4e39cf6a // fmla v10.4s, v27.4s, v25.4s
+	WORD $0x3dc0591b // ldr q27, [x8, #352]
+	WORD $0x4e38cf6e // fmla v14.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6a // fmla v10.4s, v27.4s, v26.4s
+	WORD $0x3dc0691b // ldr q27, [x8, #416]
+	WORD $0x4e39cf6e // fmla v14.4s, v27.4s, v25.4s
+	WORD $0x3dc0791b // ldr q27, [x8, #480]
+	WORD $0x4e38cf72 // fmla v18.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6e // fmla v14.4s, v27.4s, v26.4s
+	WORD $0x3dc0891b // ldr q27, [x8, #544]
+	WORD $0x4e39cf72 // fmla v18.4s, v27.4s, v25.4s
+	WORD $0x3dc0991b // ldr q27, [x8, #608]
+	WORD $0x4e38cf76 // fmla v22.4s, v27.4s, v24.4s
+	WORD $0x4e3acf72 // fmla v18.4s, v27.4s, v26.4s
+	WORD $0x3dc0a91b // ldr q27, [x8, #672]
+	WORD $0x4e39cf76 // fmla v22.4s, v27.4s, v25.4s
+	WORD $0x3dc06cb8 // ldr q24, [x5, #432]
+	WORD $0x3dc07cb9 // ldr q25, [x5, #496]
+	WORD $0x3dc08cba // ldr q26, [x5, #560]
+	WORD $0x3dc00d1b // ldr q27, [x8, #48]
+	WORD $0x4e39cf63 // fmla v3.4s, v27.4s, v25.4s
+	WORD $0x3dc01d1b // ldr q27, [x8, #112]
+	WORD $0x4e38cf67 // fmla v7.4s, v27.4s, v24.4s
+	WORD $0x4e3acf63 // fmla v3.4s, v27.4s, v26.4s
+	WORD $0x3dc02d1b // ldr q27, [x8, #176]
+	WORD $0x4e39cf67 // fmla v7.4s, v27.4s, v25.4s
+	WORD $0x3dc03d1b // ldr q27, [x8, #240]
+	WORD $0x4e38cf6b // fmla v11.4s, v27.4s, v24.4s
+	WORD $0x4e3acf67 // fmla v7.4s, v27.4s, v26.4s
+	WORD $0x3dc04d1b // ldr q27, [x8, #304]
+	WORD $0x4e39cf6b // fmla v11.4s, v27.4s, v25.4s
+	WORD $0x3dc05d1b // ldr q27, [x8, #368]
+	WORD $0x4e38cf6f // fmla v15.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6b // fmla v11.4s, v27.4s, v26.4s
+	WORD $0x3dc06d1b // ldr q27, [x8, #432]
+	WORD $0x4e39cf6f // fmla v15.4s, v27.4s, v25.4s
+	WORD $0x3dc07d1b // ldr q27, [x8, #496]
+	WORD $0x4e38cf73 // fmla v19.4s, v27.4s, v24.4s
+	WORD $0x4e3acf6f // fmla v15.4s, v27.4s, v26.4s
+	WORD $0x3dc08d1b // ldr q27, [x8, #560]
+	WORD $0x4e39cf73 // fmla v19.4s, v27.4s, v25.4s
+	WORD $0x3dc09d1b // ldr q27, [x8, #624]
+	WORD $0x4e38cf77 // fmla v23.4s, v27.4s, v24.4s
+	WORD $0x4e3acf73 // fmla v19.4s, v27.4s, v26.4s
+	WORD $0x3dc0ad1b // ldr q27, [x8, #688]
+	WORD $0x4e39cf77 // fmla v23.4s, v27.4s, v25.4s
+	WORD $0x910c00c6 // add x6, x6, #768
+	WORD $0x910c00e7 // add x7, x7, #768
+	WORD $0x910c0108 // add x8, x8, #768
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd103014a // sub x10, x10, #192
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added7
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d400 // fadd v0.4s, v0.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d421 // fadd v1.4s, v1.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d442 // fadd v2.4s, v2.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d463 // fadd v3.4s, v3.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d484 // fadd v4.4s, v4.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d4a5 // fadd v5.4s, v5.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d4c6 // fadd v6.4s, v6.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d4e7 // fadd v7.4s, v7.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d508 // fadd v8.4s, v8.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d529 // fadd v9.4s, v9.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d54a // fadd v10.4s, v10.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d56b // fadd v11.4s, v11.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d58c // fadd v12.4s, v12.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d5ad // fadd v13.4s, v13.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d5ce // fadd v14.4s, v14.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d5ef // fadd v15.4s, v15.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d610 // fadd v16.4s, v16.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d631 // fadd v17.4s, v17.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d652 // fadd v18.4s, v18.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d673 // fadd v19.4s, v19.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00058 // ldr q24, [x2, #0]
+	WORD $0x4e38d694 // fadd v20.4s, v20.4s, v24.4s
+	WORD $0x3dc00458 // ldr q24, [x2, #16]
+	WORD $0x4e38d6b5 // fadd v21.4s, v21.4s, v24.4s
+	WORD $0x3dc00858 // ldr q24, [x2, #32]
+	WORD $0x4e38d6d6 // fadd v22.4s, v22.4s, v24.4s
+	WORD $0x3dc00c58 // ldr q24, [x2, #48]
+	WORD $0x4e38d6f7 // fadd v23.4s, v23.4s, v24.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added7:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next9
+	JMP done8
+next9:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next10
+	FMOVS output_low(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS output_high(R0), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
+	JMP done8
+next10:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00238 // ldr q24, [x17, #0]
+	WORD $0x3dc00639 // ldr q25, [x17, #16]
+	WORD $0x3dc00a3a // ldr q26, [x17, #32]
+	WORD $0x3dc00e3b // ldr q27, [x17, #48]
+	WORD $0x6f00e41c // movi v28.2d, #0
+	WORD $0x4ea0f79d // fmin v29.4s, v28.4s, v0.4s
+	WORD $0x4e20f780 // fmax v0.4s, v28.4s, v0.4s
+	WORD $0x4e38cfa0 // fmla v0.4s, v29.4s, v24.4s
+	WORD $0x4ea1f79d // fmin v29.4s, v28.4s, v1.4s
+	WORD $0x4e21f781 // fmax v1.4s, v28.4s, v1.4s
+	WORD $0x4e39cfa1 // fmla v1.4s, v29.4s, v25.4s
+	WORD $0x4ea2f79d // fmin v29.4s, v28.4s, v2.4s
+	WORD $0x4e22f782 // fmax v2.4s, v28.4s, v2.4s
+	WORD $0x4e3acfa2 // fmla v2.4s, v29.4s, v26.4s
+	WORD $0x4ea3f79d // fmin v29.4s, v28.4s, v3.4s
+	WORD $0x4e23f783 // fmax v3.4s, v28.4s, v3.4s
+	WORD $0x4e3bcfa3 // fmla v3.4s, v29.4s, v27.4s
+	WORD $0x4ea4f79d // fmin v29.4s, v28.4s, v4.4s
+	WORD $0x4e24f784 // fmax v4.4s, v28.4s, v4.4s
+	WORD $0x4e38cfa4 // fmla v4.4s, v29.4s, v24.4s
+	WORD $0x4ea5f79d // fmin v29.4s, v28.4s, v5.4s
+	WORD $0x4e25f785 // fmax v5.4s, v28.4s, v5.4s
+	WORD $0x4e39cfa5 // fmla v5.4s, v29.4s, v25.4s
+	WORD $0x4ea6f79d // fmin v29.4s, v28.4s, v6.4s
+	WORD $0x4e26f786 // fmax v6.4s, v28.4s, v6.4s
+	WORD $0x4e3acfa6 // fmla v6.4s, v29.4s, v26.4s
+	WORD $0x4ea7f79d // fmin v29.4s, v28.4s, v7.4s
+	WORD $0x4e27f787 // fmax v7.4s, v28.4s, v7.4s
+	WORD $0x4e3bcfa7 // fmla v7.4s, v29.4s, v27.4s
+	WORD $0x4ea8f79d // fmin v29.4s, v28.4s, v8.4s
+	WORD $0x4e28f788 // fmax v8.4s, v28.4s, v8.4s
+	WORD $0x4e38cfa8 // fmla v8.4s, v29.4s, v24.4s
+	WORD $0x4ea9f79d // fmin v29.4s, v28.4s, v9.4s
+	WORD $0x4e29f789 // fmax v9.4s, v28.4s, v9.4s
+	WORD $0x4e39cfa9 // fmla v9.4s, v29.4s, v25.4s
+	WORD $0x4eaaf79d // fmin v29.4s, v28.4s, v10.4s
+	WORD $0x4e2af78a // fmax v10.4s, v28.4s, v10.4s
+	WORD $0x4e3acfaa // fmla v10.4s, v29.4s, v26.4s
+	WORD $0x4eabf79d // fmin v29.4s, v28.4s, v11.4s
+	WORD $0x4e2bf78b // fmax v11.4s, v28.4s, v11.4s
+	WORD $0x4e3bcfab // fmla v11.4s, v29.4s, v27.4s
+	WORD $0x4eacf79d // fmin v29.4s, v28.4s, v12.4s
+	WORD $0x4e2cf78c // fmax v12.4s, v28.4s, v12.4s
+	WORD $0x4e38cfac // fmla v12.4s, v29.4s, v24.4s
+	WORD $0x4eadf79d // fmin v29.4s, v28.4s, v13.4s
+	WORD $0x4e2df78d // fmax v13.4s, v28.4s, v13.4s
+	WORD $0x4e39cfad // fmla v13.4s, v29.4s, v25.4s
+	WORD $0x4eaef79d // fmin v29.4s, v28.4s, v14.4s
+	WORD $0x4e2ef78e // fmax v14.4s, v28.4s, v14.4s
+	WORD $0x4e3acfae // fmla v14.4s, v29.4s, v26.4s
+	WORD $0x4eaff79d // fmin v29.4s, v28.4s, v15.4s
+	WORD $0x4e2ff78f // fmax v15.4s, v28.4s, v15.4s
+	WORD $0x4e3bcfaf // fmla v15.4s, v29.4s, v27.4s
+	WORD $0x4eb0f79d // fmin v29.4s, v28.4s, v16.4s
+	WORD $0x4e30f790 // fmax v16.4s, v28.4s, v16.4s
+	WORD $0x4e38cfb0 // fmla v16.4s, v29.4s, v24.4s
+	WORD $0x4eb1f79d // fmin v29.4s, v28.4s, v17.4s
+	WORD $0x4e31f791 // fmax v17.4s, v28.4s, v17.4s
+	WORD $0x4e39cfb1 // fmla v17.4s, v29.4s, v25.4s
+	WORD $0x4eb2f79d // fmin v29.4s, v28.4s, v18.4s
+	WORD $0x4e32f792 // fmax v18.4s, v28.4s, v18.4s
+	WORD $0x4e3acfb2 // fmla v18.4s, v29.4s, v26.4s
+	WORD $0x4eb3f79d // fmin v29.4s, v28.4s, v19.4s
+	WORD $0x4e33f793 // fmax v19.4s, v28.4s, v19.4s
+	WORD $0x4e3bcfb3 // fmla v19.4s, v29.4s, v27.4s
+	WORD $0x4eb4f79d // fmin v29.4s, v28.4s, v20.4s
+	WORD $0x4e34f794 // fmax v20.4s, v28.4s, v20.4s
+	WORD $0x4e38cfb4 // fmla v20.4s, v29.4s, v24.4s
+	WORD $0x4eb5f79d // fmin v29.4s, v28.4s, v21.4s
+	WORD $0x4e35f795 // fmax v21.4s, v28.4s, v21.4s
+	WORD $0x4e39cfb5 // fmla v21.4s, v29.4s, v25.4s
+	WORD $0x4eb6f79d // fmin v29.4s, v28.4s, v22.4s
+	WORD $0x4e36f796 // fmax v22.4s, v28.4s, v22.4s
+	WORD $0x4e3acfb6 // fmla v22.4s, v29.4s, v26.4s
+	WORD $0x4eb7f79d // fmin v29.4s, v28.4s, v23.4s
+	WORD $0x4e37f797 // fmax v23.4s, v28.4s, v23.4s
+	WORD $0x4e3bcfb7 // fmla v23.4s, v29.4s, v27.4s
+done8:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800030 // str q16, [x1, #0]
+	WORD $0x3d800431 // str q17, [x1, #16]
+	WORD $0x3d800832 // str q18, [x1, #32]
+	WORD $0x3d800c33 // str q19, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800034 // str q20, [x1, #0]
+	WORD $0x3d800435 // str q21, [x1, #16]
+	WORD $0x3d800836 // str q22, [x1, #32]
+	WORD $0x3d800c37 // str q23, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done11
+	WORD $0x3dc00238 // ldr q24, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06718 // umax v24.4s, v24.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16718 // umax v24.4s, v24.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26718 // umax v24.4s, v24.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36718 // umax v24.4s, v24.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46718 // umax v24.4s, v24.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56718 // umax v24.4s, v24.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66718 // umax v24.4s, v24.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76718 // umax v24.4s, v24.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86718 // umax v24.4s, v24.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96718 // umax v24.4s, v24.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6718 // umax v24.4s, v24.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6718 // umax v24.4s, v24.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6718 // umax v24.4s, v24.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6718 // umax v24.4s, v24.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6718 // umax v24.4s, v24.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6718 // umax v24.4s, v24.4s, v15.4s
+	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
+	WORD $0x6eb06718 // umax v24.4s, v24.4s, v16.4s
+	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
+	WORD $0x6eb16718 // umax v24.4s, v24.4s, v17.4s
+	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
+	WORD $0x6eb26718 // umax v24.4s, v24.4s, v18.4s
+	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
+	WORD $0x6eb36718 // umax v24.4s, v24.4s, v19.4s
+	WORD $0x4eb48694 // add v20.4s, v20.4s, v20.4s
+	WORD $0x6eb46718 // umax v24.4s, v24.4s, v20.4s
+	WORD $0x4eb586b5 // add v21.4s, v21.4s, v21.4s
+	WORD $0x6eb56718 // umax v24.4s, v24.4s, v21.4s
+	WORD $0x4eb686d6 // add v22.4s, v22.4s, v22.4s
+	WORD $0x6eb66718 // umax v24.4s, v24.4s, v22.4s
+	WORD $0x4eb786f7 // add v23.4s, v23.4s, v23.4s
+	WORD $0x6eb76718 // umax v24.4s, v24.4s, v23.4s
+	WORD $0x3d800238 // str q24, [x17, #0]
+done11:
+	WORD $0xf100196b // subs x11, x11, #6
+	BGE loop3
+done4:
+	WORD $0x9100196b // add x11, x11, #6
+	WORD $0xf100017f // cmp x11, #0
+	BNE next13
+	JMP done12
+next13:
+	WORD $0xf100057f // cmp x11, #1
+	BNE next14
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding15
+	WORD $0x3cdc00c4 // ldr q4, [x6, #-64]
+	WORD $0x3dc000a5 // ldr q5, [x5, #0]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3cdd00c4 // ldr q4, [x6, #-48]
+	WORD $0x3dc004a5 // ldr q5, [x5, #16]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3cde00c4 // ldr q4, [x6, #-32]
+	WORD $0x3dc008a5 // ldr q5, [x5, #32]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3cdf00c4 // ldr q4, [x6, #-16]
+	WORD $0x3dc00ca5 // ldr q5, [x5, #48]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3cdc00e4 // ldr q4, [x7, #-64]
+	WORD $0x3dc030a5 // ldr q5, [x5, #192]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3cdd00e4 // ldr q4, [x7, #-48]
+	WORD $0x3dc034a5 // ldr q5, [x5, #208]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3cde00e4 // ldr q4, [x7, #-32]
+	WORD $0x3dc038a5 // ldr q5, [x5, #224]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3cdf00e4 // ldr q4, [x7, #-16]
+	WORD $0x3dc03ca5 // ldr q5, [x5, #240]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3cdc0104 // ldr q4, [x8, #-64]
+	WORD $0x3dc060a5 // ldr q5, [x5, #384]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3cdd0104 // ldr q4, [x8, #-48]
+	WORD $0x3dc064a5 // ldr q5, [x5, #400]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3cde0104 // ldr q4, [x8, #-32]
+	WORD $0x3dc068a5 // ldr q5, [x5, #416]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3cdf0104 // ldr q4, [x8, #-16]
+	WORD $0x3dc06ca5 // ldr q5, [x5, #432]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+padding15:
+	WORD $0xf100415f // cmp x10, #16
+	BLE padding16
+	WORD $0x3dc010c4 // ldr q4, [x6, #64]
+	WORD $0x3dc020a5 // ldr q5, [x5, #128]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3dc014c4 // ldr q4, [x6, #80]
+	WORD $0x3dc024a5 // ldr q5, [x5, #144]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3dc018c4 // ldr q4, [x6, #96]
+	WORD $0x3dc028a5 // ldr q5, [x5, #160]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3dc01cc4 // ldr q4, [x6, #112]
+	WORD $0x3dc02ca5 // ldr q5, [x5, #176]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3dc010e4 // ldr q4, [x7, #64]
+	WORD $0x3dc050a5 // ldr q5, [x5, #320]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3dc014e4 // ldr q4, [x7, #80]
+	WORD $0x3dc054a5 // ldr q5, [x5, #336]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3dc018e4 // ldr q4, [x7, #96]
+	WORD $0x3dc058a5 // ldr q5, [x5, #352]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3dc01ce4 // ldr q4, [x7, #112]
+	WORD $0x3dc05ca5 // ldr q5, [x5, #368]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+	WORD $0x3dc01104 // ldr q4, [x8, #64]
+	WORD $0x3dc080a5 // ldr q5, [x5, #512]
+	WORD $0x4e25cc80 // fmla v0.4s, v4.4s, v5.4s
+	WORD $0x3dc01504 // ldr q4, [x8, #80]
+	WORD $0x3dc084a5 // ldr q5, [x5, #528]
+	WORD $0x4e25cc81 // fmla v1.4s, v4.4s, v5.4s
+	WORD $0x3dc01904 // ldr q4, [x8, #96]
+	WORD $0x3dc088a5 // ldr q5, [x5, #544]
+	WORD $0x4e25cc82 // fmla v2.4s, v4.4s, v5.4s
+	WORD $0x3dc01d04 // ldr q4, [x8, #112]
+	WORD $0x3dc08ca5 // ldr q5, [x5, #560]
+	WORD $0x4e25cc83 // fmla v3.4s, v4.4s, v5.4s
+padding16:
+	WORD $0x3dc000a4 // ldr q4, [x5, #0]
+	WORD $0x3dc010a5 // ldr q5, [x5, #64]
+	WORD $0x3dc020a6 // ldr q6, [x5, #128]
+	WORD $0x3dc000c7 // ldr q7, [x6, #0]
+	WORD $0x4e25cce0 // fmla v0.4s, v7.4s, v5.4s
+	WORD $0x3dc004a4 // ldr q4, [x5, #16]
+	WORD $0x3dc014a5 // ldr q5, [x5, #80]
+	WORD $0x3dc024a6 // ldr q6, [x5, #144]
+	WORD $0x3dc004c7 // ldr q7, [x6, #16]
+	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
+	WORD $0x3dc008a4 // ldr q4, [x5, #32]
+	WORD $0x3dc018a5 // ldr q5, [x5, #96]
+	WORD $0x3dc028a6 // ldr q6, [x5, #160]
+	WORD $0x3dc008c7 // ldr q7, [x6, #32]
+	WORD $0x4e25cce2 // fmla v2.4s, v7.4s, v5.4s
+	WORD $0x3dc00ca4 // ldr q4, [x5, #48]
+	WORD $0x3dc01ca5 // ldr q5, [x5, #112]
+	WORD $0x3dc02ca6 // ldr q6, [x5, #176]
+	WORD $0x3dc00cc7 // ldr q7, [x6, #48]
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x3dc030a4 // ldr q4, [x5, #192]
+	WORD $0x3dc040a5 // ldr q5, [x5, #256]
+	WORD $0x3dc050a6 // ldr q6, [x5, #320]
+	WORD $0x3dc000e7 // ldr q7, [x7, #0]
+	WORD $0x4e25cce0 // fmla v0.4s, v7.4s, v5.4s
+	WORD $0x3dc034a4 // ldr q4, [x5, #208]
+	WORD $0x3dc044a5 // ldr q5, [x5, #272]
+	WORD $0x3dc054a6 // ldr q6, [x5, #336]
+	WORD $0x3dc004e7 // ldr q7, [x7, #16]
+	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
+	WORD $0x3dc038a4 // ldr q4, [x5, #224]
+	WORD $0x3dc048a5 // ldr q5, [x5, #288]
+	WORD $0x3dc058a6 // ldr q6, [x5, #352]
+	WORD $0x3dc008e7 // ldr q7, [x7, #32]
+	WORD $0x4e25cce2 // fmla v2.4s, v7.4s, v5.4s
+	WORD $0x3dc03ca4 // ldr q4, [x5, #240]
+	WORD $0x3dc04ca5 // ldr q5, [x5, #304]
+	WORD $0x3dc05ca6 // ldr q6, [x5, #368]
+	WORD $0x3dc00ce7 // ldr q7, [x7, #48]
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x3dc060a4 // ldr q4, [x5, #384]
+	WORD $0x3dc070a5 // ldr q5, [x5, #448]
+	WORD $0x3dc080a6 // ldr q6, [x5, #512]
+	WORD $0x3dc00107 // ldr q7, [x8, #0]
+	WORD $0x4e25cce0 // fmla v0.4s, v7.4s, v5.4s
+	WORD $0x3dc064a4 // ldr q4, [x5, #400]
+	WORD $0x3dc074a5 // ldr q5, [x5, #464]
+	WORD $0x3dc084a6 // ldr q6, [x5, #528]
+	WORD $0x3dc00507 // ldr q7, [x8, #16]
+	WORD $0x4e25cce1 // fmla v1.4s, v7.4s, v5.4s
+	WORD $0x3dc068a4 // ldr q4, [x5, #416]
+	WORD $0x3dc078a5 // ldr q5, [x5, #480]
+	WORD $0x3dc088a6 // ldr q6, [x5, #544]
+	WORD $0x3dc00907 // ldr q7, [x8, #32]
+	WORD $0x4e25cce2 // fmla v2.4s, v7.4s, v5.4s
+	WORD $0x3dc06ca4 // ldr q4, [x5, #432]
+	WORD $0x3dc07ca5 // ldr q5, [x5, #496]
+	WORD $0x3dc08ca6 // ldr q6, [x5, #560]
+	WORD $0x3dc00d07 // ldr q7, [x8, #48]
+	WORD $0x4e25cce3 // fmla v3.4s, v7.4s, v5.4s
+	WORD $0x910200c6 // add x6, x6, #128
+	WORD $0x910200e7 // add x7, x7, #128
+	WORD $0x91020108 // add x8, x8, #128
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd100814a // sub x10, x10, #32
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added17
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00044 // ldr q4, [x2, #0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x3dc00444 // ldr q4, [x2, #16]
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x3dc00844 // ldr q4, [x2, #32]
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x3dc00c44 // ldr q4, [x2, #48]
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added17:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next19
+	JMP done18
+next19:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next20
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done18
+next20:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x3dc00625 // ldr q5, [x17, #16]
+	WORD $0x3dc00a26 // ldr q6, [x17, #32]
+	WORD $0x3dc00e27 // ldr q7, [x17, #48]
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4ea0f509 // fmin v9.4s, v8.4s, v0.4s
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e24cd20 // fmla v0.4s, v9.4s, v4.4s
+	WORD $0x4ea1f509 // fmin v9.4s, v8.4s, v1.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e25cd21 // fmla v1.4s, v9.4s, v5.4s
+	WORD $0x4ea2f509 // fmin v9.4s, v8.4s, v2.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e26cd22 // fmla v2.4s, v9.4s, v6.4s
+	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
+done18:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done21
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x3d800224 // str q4, [x17, #0]
+done21:
+	JMP done12
+next14:
+	WORD $0xf100097f // cmp x11, #2
+	BNE next22
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding23
+	WORD $0x3cdc00c8 // ldr q8, [x6, #-64]
+	WORD $0x3dc000a9 // ldr q9, [x5, #0]
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	WORD $0x3cdd00c8 // ldr q8, [x6, #-48]
+	WORD $0x3dc004a9 // ldr q9, [x5, #16]
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x3cde00c8 // ldr q8, [x6, #-32]
+	WORD $0x3dc008a9 // ldr q9, [x5, #32]
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x3cdf00c8 // ldr q8, [x6, #-16]
+	WORD $0x3dc00ca9 // ldr q9, [x5, #48]
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x3cdc00e8 // ldr q8, [x7, #-64]
+	WORD $0x3dc030a9 // ldr q9, [x5, #192]
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	WORD $0x3cdd00e8 // ldr q8, [x7, #-48]
+	WORD $0x3dc034a9 // ldr q9, [x5, #208]
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x3cde00e8 // ldr q8, [x7, #-32]
+	WORD $0x3dc038a9 // ldr q9, [x5, #224]
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x3cdf00e8 // ldr q8, [x7, #-16]
+	WORD $0x3dc03ca9 // ldr q9, [x5, #240]
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+	WORD $0x3cdc0108 // ldr q8, [x8, #-64]
+	WORD $0x3dc060a9 // ldr q9, [x5, #384]
+	WORD $0x4e29cd00 // fmla v0.4s, v8.4s, v9.4s
+	WORD $0x3cdd0108 // ldr q8, [x8, #-48]
+	WORD $0x3dc064a9 // ldr q9, [x5, #400]
+	WORD $0x4e29cd01 // fmla v1.4s, v8.4s, v9.4s
+	WORD $0x3cde0108 // ldr q8, [x8, #-32]
+	WORD $0x3dc068a9 // ldr q9, [x5, #416]
+	WORD $0x4e29cd02 // fmla v2.4s, v8.4s, v9.4s
+	WORD $0x3cdf0108 // ldr q8, [x8, #-16]
+	WORD $0x3dc06ca9 // ldr q9, [x5, #432]
+	WORD $0x4e29cd03 // fmla v3.4s, v8.4s, v9.4s
+padding23:
+	WORD $0xf100c15f // cmp x10, #48
+	BLE padding24
+	WORD $0x3dc030c8 // ldr q8, [x6, #192]
+	WORD $0x3dc020a9 // ldr q9, [x5, #128]
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x3dc034c8 // ldr q8, [x6, #208]
+	WORD $0x3dc024a9 // ldr q9, [x5, #144]
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x3dc038c8 // ldr q8, [x6, #224]
+	WORD $0x3dc028a9 // ldr q9, [x5, #160]
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x3dc03cc8 // ldr q8, [x6, #240]
+	WORD $0x3dc02ca9 // ldr q9, [x5, #176]
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	WORD $0x3dc030e8 // ldr q8, [x7, #192]
+	WORD $0x3dc050a9 // ldr q9, [x5, #320]
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x3dc034e8 // ldr q8, [x7, #208]
+	WORD $0x3dc054a9 // ldr q9, [x5, #336]
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x3dc038e8 // ldr q8, [x7, #224]
+	WORD $0x3dc058a9 // ldr q9, [x5, #352]
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x3dc03ce8 // ldr q8, [x7, #240]
+	WORD $0x3dc05ca9 // ldr q9, [x5, #368]
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+	WORD $0x3dc03108 // ldr q8, [x8, #192]
+	WORD $0x3dc080a9 // ldr q9, [x5, #512]
+	WORD $0x4e29cd04 // fmla v4.4s, v8.4s, v9.4s
+	WORD $0x3dc03508 // ldr q8, [x8, #208]
+	WORD $0x3dc084a9 // ldr q9, [x5, #528]
+	WORD $0x4e29cd05 // fmla v5.4s, v8.4s, v9.4s
+	WORD $0x3dc03908 // ldr q8, [x8, #224]
+	WORD $0x3dc088a9 // ldr q9, [x5, #544]
+	WORD $0x4e29cd06 // fmla v6.4s, v8.4s, v9.4s
+	WORD $0x3dc03d08 // ldr q8, [x8, #240]
+	WORD $0x3dc08ca9 // ldr q9, [x5, #560]
+	WORD $0x4e29cd07 // fmla v7.4s, v8.4s, v9.4s
+padding24:
+	WORD $0x3dc000a8 // ldr q8, [x5, #0]
+	WORD $0x3dc010a9 // ldr q9, [x5, #64]
+	WORD $0x3dc020aa // ldr q10, [x5, #128]
+	WORD $0x3dc000cb // ldr q11, [x6, #0]
+	WORD $0x4e29cd60 // fmla v0.4s, v11.4s, v9.4s
+	WORD $0x3dc010cb // ldr q11, [x6, #64]
+	WORD $0x4e28cd64 // fmla v4.4s, v11.4s, v8.4s
+	WORD $0x4e2acd60 // fmla v0.4s, v11.4s, v10.4s
+	WORD $0x3dc020cb // ldr q11, [x6, #128]
+	WORD $0x4e29cd64 // fmla v4.4s, v11.4s, v9.4s
+	WORD $0x3dc004a8 // ldr q8, [x5, #16]
+	WORD $0x3dc014a9 // ldr q9, [x5, #80]
+	WORD $0x3dc024aa // ldr q10, [x5, #144]
+	WORD $0x3dc004cb // ldr q11, [x6, #16]
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	WORD $0x3dc014cb // ldr q11, [x6, #80]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	WORD $0x4e2acd61 // fmla v1.4s, v11.4s, v10.4s
+	WORD $0x3dc024cb // ldr q11, [x6, #144]
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x3dc008a8 // ldr q8, [x5, #32]
+	WORD $0x3dc018a9 // ldr q9, [x5, #96]
+	WORD $0x3dc028aa // ldr q10, [x5, #160]
+	WORD $0x3dc008cb // ldr q11, [x6, #32]
+	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
+	WORD $0x3dc018cb // ldr q11, [x6, #96]
+	WORD $0x4e28cd66 // fmla v6.4s, v11.4s, v8.4s
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	WORD $0x3dc028cb // ldr q11, [x6, #160]
+	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
+	WORD $0x3dc00ca8 // ldr q8, [x5, #48]
+	WORD $0x3dc01ca9 // ldr q9, [x5, #112]
+	WORD $0x3dc02caa // ldr q10, [x5, #176]
+	WORD $0x3dc00ccb // ldr q11, [x6, #48]
+	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
+	WORD $0x3dc01ccb // ldr q11, [x6, #112]
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	WORD $0x4e2acd63 // fmla v3.4s, v11.4s, v10.4s
+	WORD $0x3dc02ccb // ldr q11, [x6, #176]
+	WORD $0x4e29cd67 // fmla v7.4s, v11.4s, v9.4s
+	WORD $0x3dc030a8 // ldr q8, [x5, #192]
+	WORD $0x3dc040a9 // ldr q9, [x5, #256]
+	WORD $0x3dc050aa // ldr q10, [x5, #320]
+	WORD $0x3dc000eb // ldr q11, [x7, #0]
+	WORD $0x4e29cd60 // fmla v0.4s, v11.4s, v9.4s
+	WORD $0x3dc010eb // ldr q11, [x7, #64]
+	WORD $0x4e28cd64 // fmla v4.4s, v11.4s, v8.4s
+	WORD $0x4e2acd60 // fmla v0.4s, v11.4s, v10.4s
+	WORD $0x3dc020eb // ldr q11, [x7, #128]
+	WORD $0x4e29cd64 // fmla v4.4s, v11.4s, v9.4s
+	WORD $0x3dc034a8 // ldr q8, [x5, #208]
+	WORD $0x3dc044a9 // ldr q9, [x5, #272]
+	WORD $0x3dc054aa // ldr q10, [x5, #336]
+	WORD $0x3dc004eb // ldr q11, [x7, #16]
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	WORD $0x3dc014eb // ldr q11, [x7, #80]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	WORD $0x4e2acd61 // fmla v1.4s, v11.4s, v10.4s
+	WORD $0x3dc024eb // ldr q11, [x7, #144]
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x3dc038a8 // ldr q8, [x5, #224]
+	WORD $0x3dc048a9 // ldr q9, [x5, #288]
+	WORD $0x3dc058aa // ldr q10, [x5, #352]
+	WORD $0x3dc008eb // ldr q11, [x7, #32]
+	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
+	WORD $0x3dc018eb // ldr q11, [x7, #96]
+	WORD $0x4e28cd66 // fmla v6.4s, v11.4s, v8.4s
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	WORD $0x3dc028eb // ldr q11, [x7, #160]
+	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
+	WORD $0x3dc03ca8 // ldr q8, [x5, #240]
+	WORD $0x3dc04ca9 // ldr q9, [x5, #304]
+	WORD $0x3dc05caa // ldr q10, [x5, #368]
+	WORD $0x3dc00ceb // ldr q11, [x7, #48]
+	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
+	WORD $0x3dc01ceb // ldr q11, [x7, #112]
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	WORD $0x4e2acd63 // fmla v3.4s, v11.4s, v10.4s
+	WORD $0x3dc02ceb // ldr q11, [x7, #176]
+	WORD $0x4e29cd67 // fmla v7.4s, v11.4s, v9.4s
+	WORD $0x3dc060a8 // ldr q8, [x5, #384]
+	WORD $0x3dc070a9 // ldr q9, [x5, #448]
+	WORD $0x3dc080aa // ldr q10, [x5, #512]
+	WORD $0x3dc0010b // ldr q11, [x8, #0]
+	WORD $0x4e29cd60 // fmla v0.4s, v11.4s, v9.4s
+	WORD $0x3dc0110b // ldr q11, [x8, #64]
+	WORD $0x4e28cd64 // fmla v4.4s, v11.4s, v8.4s
+	WORD $0x4e2acd60 // fmla v0.4s, v11.4s, v10.4s
+	WORD $0x3dc0210b // ldr q11, [x8, #128]
+	WORD $0x4e29cd64 // fmla v4.4s, v11.4s, v9.4s
+	WORD $0x3dc064a8 // ldr q8, [x5, #400]
+	WORD $0x3dc074a9 // ldr q9, [x5, #464]
+	WORD $0x3dc084aa // ldr q10, [x5, #528]
+	WORD $0x3dc0050b // ldr q11, [x8, #16]
+	WORD $0x4e29cd61 // fmla v1.4s, v11.4s, v9.4s
+	WORD $0x3dc0150b // ldr q11, [x8, #80]
+	WORD $0x4e28cd65 // fmla v5.4s, v11.4s, v8.4s
+	WORD $0x4e2acd61 // fmla v1.4s, v11.4s, v10.4s
+	WORD $0x3dc0250b // ldr q11, [x8, #144]
+	WORD $0x4e29cd65 // fmla v5.4s, v11.4s, v9.4s
+	WORD $0x3dc068a8 // ldr q8, [x5, #416]
+	WORD $0x3dc078a9 // ldr q9, [x5, #480]
+	WORD $0x3dc088aa // ldr q10, [x5, #544]
+	WORD $0x3dc0090b // ldr q11, [x8, #32]
+	WORD $0x4e29cd62 // fmla v2.4s, v11.4s, v9.4s
+	WORD $0x3dc0190b // ldr q11, [x8, #96]
+	WORD $0x4e28cd66 // fmla v6.4s, v11.4s, v8.4s
+	WORD $0x4e2acd62 // fmla v2.4s, v11.4s, v10.4s
+	WORD $0x3dc0290b // ldr q11, [x8, #160]
+	WORD $0x4e29cd66 // fmla v6.4s, v11.4s, v9.4s
+	WORD $0x3dc06ca8 // ldr q8, [x5, #432]
+	WORD $0x3dc07ca9 // ldr q9, [x5, #496]
+	WORD $0x3dc08caa // ldr q10, [x5, #560]
+	WORD $0x3dc00d0b // ldr q11, [x8, #48]
+	WORD $0x4e29cd63 // fmla v3.4s, v11.4s, v9.4s
+	WORD $0x3dc01d0b // ldr q11, [x8, #112]
+	WORD $0x4e28cd67 // fmla v7.4s, v11.4s, v8.4s
+	WORD $0x4e2acd63 // fmla v3.4s, v11.4s, v10.4s
+	WORD $0x3dc02d0b // ldr q11, [x8, #176]
+	WORD $0x4e29cd67 // fmla v7.4s, v11.4s, v9.4s
+	WORD $0x910400c6 // add x6, x6, #256
+	WORD $0x910400e7 // add x7, x7, #256
+	WORD $0x91040108 // add x8, x8, #256
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd101014a // sub x10, x10, #64
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added25
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00048 // ldr q8, [x2, #0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x3dc00448 // ldr q8, [x2, #16]
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x3dc00848 // ldr q8, [x2, #32]
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x3dc00c48 // ldr q8, [x2, #48]
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00048 // ldr q8, [x2, #0]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x3dc00448 // ldr q8, [x2, #16]
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x3dc00848 // ldr q8, [x2, #32]
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x3dc00c48 // ldr q8, [x2, #48]
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added25:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next27
+	JMP done26
+next27:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next28
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done26
+next28:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x3dc00629 // ldr q9, [x17, #16]
+	WORD $0x3dc00a2a // ldr q10, [x17, #32]
+	WORD $0x3dc00e2b // ldr q11, [x17, #48]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4ea0f58d // fmin v13.4s, v12.4s, v0.4s
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e28cda0 // fmla v0.4s, v13.4s, v8.4s
+	WORD $0x4ea1f58d // fmin v13.4s, v12.4s, v1.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e29cda1 // fmla v1.4s, v13.4s, v9.4s
+	WORD $0x4ea2f58d // fmin v13.4s, v12.4s, v2.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e2acda2 // fmla v2.4s, v13.4s, v10.4s
+	WORD $0x4ea3f58d // fmin v13.4s, v12.4s, v3.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e2bcda3 // fmla v3.4s, v13.4s, v11.4s
+	WORD $0x4ea4f58d // fmin v13.4s, v12.4s, v4.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e28cda4 // fmla v4.4s, v13.4s, v8.4s
+	WORD $0x4ea5f58d // fmin v13.4s, v12.4s, v5.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e29cda5 // fmla v5.4s, v13.4s, v9.4s
+	WORD $0x4ea6f58d // fmin v13.4s, v12.4s, v6.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e2acda6 // fmla v6.4s, v13.4s, v10.4s
+	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
+done26:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done29
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x3d800228 // str q8, [x17, #0]
+done29:
+	JMP done12
+next22:
+	WORD $0xf1000d7f // cmp x11, #3
+	BNE next30
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding31
+	WORD $0x3cdc00cc // ldr q12, [x6, #-64]
+	WORD $0x3dc000ad // ldr q13, [x5, #0]
+	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x3cdd00cc // ldr q12, [x6, #-48]
+	WORD $0x3dc004ad // ldr q13, [x5, #16]
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x3cde00cc // ldr q12, [x6, #-32]
+	WORD $0x3dc008ad // ldr q13, [x5, #32]
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x3cdf00cc // ldr q12, [x6, #-16]
+	WORD $0x3dc00cad // ldr q13, [x5, #48]
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x3cdc00ec // ldr q12, [x7, #-64]
+	WORD $0x3dc030ad // ldr q13, [x5, #192]
+	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x3cdd00ec // ldr q12, [x7, #-48]
+	WORD $0x3dc034ad // ldr q13, [x5, #208]
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x3cde00ec // ldr q12, [x7, #-32]
+	WORD $0x3dc038ad // ldr q13, [x5, #224]
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x3cdf00ec // ldr q12, [x7, #-16]
+	WORD $0x3dc03cad // ldr q13, [x5, #240]
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+	WORD $0x3cdc010c // ldr q12, [x8, #-64]
+	WORD $0x3dc060ad // ldr q13, [x5, #384]
+	WORD $0x4e2dcd80 // fmla v0.4s, v12.4s, v13.4s
+	WORD $0x3cdd010c // ldr q12, [x8, #-48]
+	WORD $0x3dc064ad // ldr q13, [x5, #400]
+	WORD $0x4e2dcd81 // fmla v1.4s, v12.4s, v13.4s
+	WORD $0x3cde010c // ldr q12, [x8, #-32]
+	WORD $0x3dc068ad // ldr q13, [x5, #416]
+	WORD $0x4e2dcd82 // fmla v2.4s, v12.4s, v13.4s
+	WORD $0x3cdf010c // ldr q12, [x8, #-16]
+	WORD $0x3dc06cad // ldr q13, [x5, #432]
+	WORD $0x4e2dcd83 // fmla v3.4s, v12.4s, v13.4s
+padding31:
+	WORD $0xf101415f // cmp x10, #80
+	BLE padding32
+	WORD $0x3dc050cc // ldr q12, [x6, #320]
+	WORD $0x3dc020ad // ldr q13, [x5, #128]
+	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x3dc054cc // ldr q12, [x6, #336]
+	WORD $0x3dc024ad // ldr q13, [x5, #144]
+	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x3dc058cc // ldr q12, [x6, #352]
+	WORD $0x3dc028ad // ldr q13, [x5, #160]
+	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
+	WORD $0x3dc05ccc // ldr q12, [x6, #368]
+	WORD $0x3dc02cad // ldr q13, [x5, #176]
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	WORD $0x3dc050ec // ldr q12, [x7, #320]
+	WORD $0x3dc050ad // ldr q13, [x5, #320]
+	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x3dc054ec // ldr q12, [x7, #336]
+	WORD $0x3dc054ad // ldr q13, [x5, #336]
+	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x3dc058ec // ldr q12, [x7, #352]
+	WORD $0x3dc058ad // ldr q13, [x5, #352]
+	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
+	WORD $0x3dc05cec // ldr q12, [x7, #368]
+	WORD $0x3dc05cad // ldr q13, [x5, #368]
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+	WORD $0x3dc0510c // ldr q12, [x8, #320]
+	WORD $0x3dc080ad // ldr q13, [x5, #512]
+	WORD $0x4e2dcd88 // fmla v8.4s, v12.4s, v13.4s
+	WORD $0x3dc0550c // ldr q12, [x8, #336]
+	WORD $0x3dc084ad // ldr q13, [x5, #528]
+	WORD $0x4e2dcd89 // fmla v9.4s, v12.4s, v13.4s
+	WORD $0x3dc0590c // ldr q12, [x8, #352]
+	WORD $0x3dc088ad // ldr q13, [x5, #544]
+	WORD $0x4e2dcd8a // fmla v10.4s, v12.4s, v13.4s
+	WORD $0x3dc05d0c // ldr q12, [x8, #368]
+	WORD $0x3dc08cad // ldr q13, [x5, #560]
+	WORD $0x4e2dcd8b // fmla v11.4s, v12.4s, v13.4s
+padding32:
+	WORD $0x3dc000ac // ldr q12, [x5, #0]
+	WORD $0x3dc010ad // ldr q13, [x5, #64]
+	WORD $0x3dc020ae // ldr q14, [x5, #128]
+	WORD $0x3dc000cf // ldr q15, [x6, #0]
+	WORD $0x4e2dcde0 // fmla v0.4s, v15.4s, v13.4s
+	WORD $0x3dc010cf // ldr q15, [x6, #64]
+	WORD $0x4e2ccde4 // fmla v4.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x3dc020cf // ldr q15, [x6, #128]
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x3dc030cf // ldr q15, [x6, #192]
+	WORD $0x4e2ccde8 // fmla v8.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde4 // fmla v4.4s, v15.4s, v14.4s
+	WORD $0x3dc040cf // ldr q15, [x6, #256]
+	WORD $0x4e2dcde8 // fmla v8.4s, v15.4s, v13.4s
+	WORD $0x3dc004ac // ldr q12, [x5, #16]
+	WORD $0x3dc014ad // ldr q13, [x5, #80]
+	WORD $0x3dc024ae // ldr q14, [x5, #144]
+	WORD $0x3dc004cf // ldr q15, [x6, #16]
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x3dc014cf // ldr q15, [x6, #80]
+	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde1 // fmla v1.4s, v15.4s, v14.4s
+	WORD $0x3dc024cf // ldr q15, [x6, #144]
+	WORD $0x4e2dcde5 // fmla v5.4s, v15.4s, v13.4s
+	WORD $0x3dc034cf // ldr q15, [x6, #208]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x3dc044cf // ldr q15, [x6, #272]
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	WORD $0x3dc008ac // ldr q12, [x5, #32]
+	WORD $0x3dc018ad // ldr q13, [x5, #96]
+	WORD $0x3dc028ae // ldr q14, [x5, #160]
+	WORD $0x3dc008cf // ldr q15, [x6, #32]
+	WORD $0x4e2dcde2 // fmla v2.4s, v15.4s, v13.4s
+	WORD $0x3dc018cf // ldr q15, [x6, #96]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	WORD $0x3dc028cf // ldr q15, [x6, #160]
+	WORD $0x4e2dcde6 // fmla v6.4s, v15.4s, v13.4s
+	WORD $0x3dc038cf // ldr q15, [x6, #224]
+	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde6 // fmla v6.4s, v15.4s, v14.4s
+	WORD $0x3dc048cf // ldr q15, [x6, #288]
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x3dc00cac // ldr q12, [x5, #48]
+	WORD $0x3dc01cad // ldr q13, [x5, #112]
+	WORD $0x3dc02cae // ldr q14, [x5, #176]
+	WORD $0x3dc00ccf // ldr q15, [x6, #48]
+	WORD $0x4e2dcde3 // fmla v3.4s, v15.4s, v13.4s
+	WORD $0x3dc01ccf // ldr q15, [x6, #112]
+	WORD $0x4e2ccde7 // fmla v7.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde3 // fmla v3.4s, v15.4s, v14.4s
+	WORD $0x3dc02ccf // ldr q15, [x6, #176]
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x3dc03ccf // ldr q15, [x6, #240]
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde7 // fmla v7.4s, v15.4s, v14.4s
+	WORD $0x3dc04ccf // ldr q15, [x6, #304]
+	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
+	WORD $0x3dc030ac // ldr q12, [x5, #192]
+	WORD $0x3dc040ad // ldr q13, [x5, #256]
+	WORD $0x3dc050ae // ldr q14, [x5, #320]
+	WORD $0x3dc000ef // ldr q15, [x7, #0]
+	WORD $0x4e2dcde0 // fmla v0.4s, v15.4s, v13.4s
+	WORD $0x3dc010ef // ldr q15, [x7, #64]
+	WORD $0x4e2ccde4 // fmla v4.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x3dc020ef // ldr q15, [x7, #128]
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x3dc030ef // ldr q15, [x7, #192]
+	WORD $0x4e2ccde8 // fmla v8.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde4 // fmla v4.4s, v15.4s, v14.4s
+	WORD $0x3dc040ef // ldr q15, [x7, #256]
+	WORD $0x4e2dcde8 // fmla v8.4s, v15.4s, v13.4s
+	WORD $0x3dc034ac // ldr q12, [x5, #208]
+	WORD $0x3dc044ad // ldr q13, [x5, #272]
+	WORD $0x3dc054ae // ldr q14, [x5, #336]
+	WORD $0x3dc004ef // ldr q15, [x7, #16]
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x3dc014ef // ldr q15, [x7, #80]
+	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde1 // fmla v1.4s, v15.4s, v14.4s
+	WORD $0x3dc024ef // ldr q15, [x7, #144]
+	WORD $0x4e2dcde5 // fmla v5.4s, v15.4s, v13.4s
+	WORD $0x3dc034ef // ldr q15, [x7, #208]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x3dc044ef // ldr q15, [x7, #272]
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	WORD $0x3dc038ac // ldr q12, [x5, #224]
+	WORD $0x3dc048ad // ldr q13, [x5, #288]
+	WORD $0x3dc058ae // ldr q14, [x5, #352]
+	WORD $0x3dc008ef // ldr q15, [x7, #32]
+	WORD $0x4e2dcde2 // fmla v2.4s, v15.4s, v13.4s
+	WORD $0x3dc018ef // ldr q15, [x7, #96]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	WORD $0x3dc028ef // ldr q15, [x7, #160]
+	WORD $0x4e2dcde6 // fmla v6.4s, v15.4s, v13.4s
+	WORD $0x3dc038ef // ldr q15, [x7, #224]
+	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde6 // fmla v6.4s, v15.4s, v14.4s
+	WORD $0x3dc048ef // ldr q15, [x7, #288]
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x3dc03cac // ldr q12, [x5, #240]
+	WORD $0x3dc04cad // ldr q13, [x5, #304]
+	WORD $0x3dc05cae // ldr q14, [x5, #368]
+	WORD $0x3dc00cef // ldr q15, [x7, #48]
+	WORD $0x4e2dcde3 // fmla v3.4s, v15.4s, v13.4s
+	WORD $0x3dc01cef // ldr q15, [x7, #112]
+	WORD $0x4e2ccde7 // fmla v7.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde3 // fmla v3.4s, v15.4s, v14.4s
+	WORD $0x3dc02cef // ldr q15, [x7, #176]
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x3dc03cef // ldr q15, [x7, #240]
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde7 // fmla v7.4s, v15.4s, v14.4s
+	WORD $0x3dc04cef // ldr q15, [x7, #304]
+	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
+	WORD $0x3dc060ac // ldr q12, [x5, #384]
+	WORD $0x3dc070ad // ldr q13, [x5, #448]
+	WORD $0x3dc080ae // ldr q14, [x5, #512]
+	WORD $0x3dc0010f // ldr q15, [x8, #0]
+	WORD $0x4e2dcde0 // fmla v0.4s, v15.4s, v13.4s
+	WORD $0x3dc0110f // ldr q15, [x8, #64]
+	WORD $0x4e2ccde4 // fmla v4.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde0 // fmla v0.4s, v15.4s, v14.4s
+	WORD $0x3dc0210f // ldr q15, [x8, #128]
+	WORD $0x4e2dcde4 // fmla v4.4s, v15.4s, v13.4s
+	WORD $0x3dc0310f // ldr q15, [x8, #192]
+	WORD $0x4e2ccde8 // fmla v8.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde4 // fmla v4.4s, v15.4s, v14.4s
+	WORD $0x3dc0410f // ldr q15, [x8, #256]
+	WORD $0x4e2dcde8 // fmla v8.4s, v15.4s, v13.4s
+	WORD $0x3dc064ac // ldr q12, [x5, #400]
+	WORD $0x3dc074ad // ldr q13, [x5, #464]
+	WORD $0x3dc084ae // ldr q14, [x5, #528]
+	WORD $0x3dc0050f // ldr q15, [x8, #16]
+	WORD $0x4e2dcde1 // fmla v1.4s, v15.4s, v13.4s
+	WORD $0x3dc0150f // ldr q15, [x8, #80]
+	WORD $0x4e2ccde5 // fmla v5.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde1 // fmla v1.4s, v15.4s, v14.4s
+	WORD $0x3dc0250f // ldr q15, [x8, #144]
+	WORD $0x4e2dcde5 // fmla v5.4s, v15.4s, v13.4s
+	WORD $0x3dc0350f // ldr q15, [x8, #208]
+	WORD $0x4e2ccde9 // fmla v9.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde5 // fmla v5.4s, v15.4s, v14.4s
+	WORD $0x3dc0450f // ldr q15, [x8, #272]
+	WORD $0x4e2dcde9 // fmla v9.4s, v15.4s, v13.4s
+	WORD $0x3dc068ac // ldr q12, [x5, #416]
+	WORD $0x3dc078ad // ldr q13, [x5, #480]
+	WORD $0x3dc088ae // ldr q14, [x5, #544]
+	WORD $0x3dc0090f // ldr q15, [x8, #32]
+	WORD $0x4e2dcde2 // fmla v2.4s, v15.4s, v13.4s
+	WORD $0x3dc0190f // ldr q15, [x8, #96]
+	WORD $0x4e2ccde6 // fmla v6.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde2 // fmla v2.4s, v15.4s, v14.4s
+	WORD $0x3dc0290f // ldr q15, [x8, #160]
+	WORD $0x4e2dcde6 // fmla v6.4s, v15.4s, v13.4s
+	WORD $0x3dc0390f // ldr q15, [x8, #224]
+	WORD $0x4e2ccdea // fmla v10.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde6 // fmla v6.4s, v15.4s, v14.4s
+	WORD $0x3dc0490f // ldr q15, [x8, #288]
+	WORD $0x4e2dcdea // fmla v10.4s, v15.4s, v13.4s
+	WORD $0x3dc06cac // ldr q12, [x5, #432]
+	WORD $0x3dc07cad // ldr q13, [x5, #496]
+	WORD $0x3dc08cae // ldr q14, [x5, #560]
+	WORD $0x3dc00d0f // ldr q15, [x8, #48]
+	WORD $0x4e2dcde3 // fmla v3.4s, v15.4s, v13.4s
+	WORD $0x3dc01d0f // ldr q15, [x8, #112]
+	WORD $0x4e2ccde7 // fmla v7.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde3 // fmla v3.4s, v15.4s, v14.4s
+	WORD $0x3dc02d0f // ldr q15, [x8, #176]
+	WORD $0x4e2dcde7 // fmla v7.4s, v15.4s, v13.4s
+	WORD $0x3dc03d0f // ldr q15, [x8, #240]
+	WORD $0x4e2ccdeb // fmla v11.4s, v15.4s, v12.4s
+	WORD $0x4e2ecde7 // fmla v7.4s, v15.4s, v14.4s
+	WORD $0x3dc04d0f // ldr q15, [x8, #304]
+	WORD $0x4e2dcdeb // fmla v11.4s, v15.4s, v13.4s
+	WORD $0x910600c6 // add x6, x6, #384
+	WORD $0x910600e7 // add x7, x7, #384
+	WORD $0x91060108 // add x8, x8, #384
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd101814a // sub x10, x10, #96
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added33
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added33:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next35
+	JMP done34
+next35:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next36
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done34
+next36:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x3dc0062d // ldr q13, [x17, #16]
+	WORD $0x3dc00a2e // ldr q14, [x17, #32]
+	WORD $0x3dc00e2f // ldr q15, [x17, #48]
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4ea0f611 // fmin v17.4s, v16.4s, v0.4s
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e2cce20 // fmla v0.4s, v17.4s, v12.4s
+	WORD $0x4ea1f611 // fmin v17.4s, v16.4s, v1.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e2dce21 // fmla v1.4s, v17.4s, v13.4s
+	WORD $0x4ea2f611 // fmin v17.4s, v16.4s, v2.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e2ece22 // fmla v2.4s, v17.4s, v14.4s
+	WORD $0x4ea3f611 // fmin v17.4s, v16.4s, v3.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e2fce23 // fmla v3.4s, v17.4s, v15.4s
+	WORD $0x4ea4f611 // fmin v17.4s, v16.4s, v4.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e2cce24 // fmla v4.4s, v17.4s, v12.4s
+	WORD $0x4ea5f611 // fmin v17.4s, v16.4s, v5.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e2dce25 // fmla v5.4s, v17.4s, v13.4s
+	WORD $0x4ea6f611 // fmin v17.4s, v16.4s, v6.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e2ece26 // fmla v6.4s, v17.4s, v14.4s
+	WORD $0x4ea7f611 // fmin v17.4s, v16.4s, v7.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e2fce27 // fmla v7.4s, v17.4s, v15.4s
+	WORD $0x4ea8f611 // fmin v17.4s, v16.4s, v8.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e2cce28 // fmla v8.4s, v17.4s, v12.4s
+	WORD $0x4ea9f611 // fmin v17.4s, v16.4s, v9.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
+	WORD $0x4eaaf611 // fmin v17.4s, v16.4s, v10.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2ece2a // fmla v10.4s, v17.4s, v14.4s
+	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
+done34:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done37
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x3d80022c // str q12, [x17, #0]
+done37:
+	JMP done12
+next30:
+	WORD $0xf100117f // cmp x11, #4
+	BNE next38
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x4ea21c4e // mov v14.16b, v2.16b
+	WORD $0x4ea31c6f // mov v15.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding39
+	WORD $0x3cdc00d0 // ldr q16, [x6, #-64]
+	WORD $0x3dc000b1 // ldr q17, [x5, #0]
+	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x3cdd00d0 // ldr q16, [x6, #-48]
+	WORD $0x3dc004b1 // ldr q17, [x5, #16]
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x3cde00d0 // ldr q16, [x6, #-32]
+	WORD $0x3dc008b1 // ldr q17, [x5, #32]
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x3cdf00d0 // ldr q16, [x6, #-16]
+	WORD $0x3dc00cb1 // ldr q17, [x5, #48]
+	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x3cdc00f0 // ldr q16, [x7, #-64]
+	WORD $0x3dc030b1 // ldr q17, [x5, #192]
+	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x3cdd00f0 // ldr q16, [x7, #-48]
+	WORD $0x3dc034b1 // ldr q17, [x5, #208]
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x3cde00f0 // ldr q16, [x7, #-32]
+	WORD $0x3dc038b1 // ldr q17, [x5, #224]
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x3cdf00f0 // ldr q16, [x7, #-16]
+	WORD $0x3dc03cb1 // ldr q17, [x5, #240]
+	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+	WORD $0x3cdc0110 // ldr q16, [x8, #-64]
+	WORD $0x3dc060b1 // ldr q17, [x5, #384]
+	WORD $0x4e31ce00 // fmla v0.4s, v16.4s, v17.4s
+	WORD $0x3cdd0110 // ldr q16, [x8, #-48]
+	WORD $0x3dc064b1 // ldr q17, [x5, #400]
+	WORD $0x4e31ce01 // fmla v1.4s, v16.4s, v17.4s
+	WORD $0x3cde0110 // ldr q16, [x8, #-32]
+	WORD $0x3dc068b1 // ldr q17, [x5, #416]
+	WORD $0x4e31ce02 // fmla v2.4s, v16.4s, v17.4s
+	WORD $0x3cdf0110 // ldr q16, [x8, #-16]
+	WORD $0x3dc06cb1 // ldr q17, [x5, #432]
+	WORD $0x4e31ce03 // fmla v3.4s, v16.4s, v17.4s
+padding39:
+	WORD $0xf101c15f // cmp x10, #112
+	BLE padding40
+	WORD $0x3dc070d0 // ldr q16, [x6, #448]
+	WORD $0x3dc020b1 // ldr q17, [x5, #128]
+	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x3dc074d0 // ldr q16, [x6, #464]
+	WORD $0x3dc024b1 // ldr q17, [x5, #144]
+	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x3dc078d0 // ldr q16, [x6, #480]
+	WORD $0x3dc028b1 // ldr q17, [x5, #160]
+	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x3dc07cd0 // ldr q16, [x6, #496]
+	WORD $0x3dc02cb1 // ldr q17, [x5, #176]
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x3dc070f0 // ldr q16, [x7, #448]
+	WORD $0x3dc050b1 // ldr q17, [x5, #320]
+	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x3dc074f0 // ldr q16, [x7, #464]
+	WORD $0x3dc054b1 // ldr q17, [x5, #336]
+	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x3dc078f0 // ldr q16, [x7, #480]
+	WORD $0x3dc058b1 // ldr q17, [x5, #352]
+	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x3dc07cf0 // ldr q16, [x7, #496]
+	WORD $0x3dc05cb1 // ldr q17, [x5, #368]
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+	WORD $0x3dc07110 // ldr q16, [x8, #448]
+	WORD $0x3dc080b1 // ldr q17, [x5, #512]
+	WORD $0x4e31ce0c // fmla v12.4s, v16.4s, v17.4s
+	WORD $0x3dc07510 // ldr q16, [x8, #464]
+	WORD $0x3dc084b1 // ldr q17, [x5, #528]
+	WORD $0x4e31ce0d // fmla v13.4s, v16.4s, v17.4s
+	WORD $0x3dc07910 // ldr q16, [x8, #480]
+	WORD $0x3dc088b1 // ldr q17, [x5, #544]
+	WORD $0x4e31ce0e // fmla v14.4s, v16.4s, v17.4s
+	WORD $0x3dc07d10 // ldr q16, [x8, #496]
+	WORD $0x3dc08cb1 // ldr q17, [x5, #560]
+	WORD $0x4e31ce0f // fmla v15.4s, v16.4s, v17.4s
+padding40:
+	WORD $0x3dc000b0 // ldr q16, [x5, #0]
+	WORD $0x3dc010b1 // ldr q17, [x5, #64]
+	WORD $0x3dc020b2 // ldr q18, [x5, #128]
+	WORD $0x3dc000d3 // ldr q19, [x6, #0]
+	WORD $0x4e31ce60 // fmla v0.4s, v19.4s, v17.4s
+	WORD $0x3dc010d3 // ldr q19, [x6, #64]
+	WORD $0x4e30ce64 // fmla v4.4s, v19.4s, v16.4s
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x3dc020d3 // ldr q19, [x6, #128]
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x3dc030d3 // ldr q19, [x6, #192]
+	WORD $0x4e30ce68 // fmla v8.4s, v19.4s, v16.4s
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x3dc040d3 // ldr q19, [x6, #256]
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x3dc050d3 // ldr q19, [x6, #320]
+	WORD $0x4e30ce6c // fmla v12.4s, v19.4s, v16.4s
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	WORD $0x3dc060d3 // ldr q19, [x6, #384]
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	WORD $0x3dc004b0 // ldr q16, [x5, #16]
+	WORD $0x3dc014b1 // ldr q17, [x5, #80]
+	WORD $0x3dc024b2 // ldr q18, [x5, #144]
+	WORD $0x3dc004d3 // ldr q19, [x6, #16]
+	WORD $0x4e31ce61 // fmla v1.4s, v19.4s, v17.4s
+	WORD $0x3dc014d3 // ldr q19, [x6, #80]
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x3dc024d3 // ldr q19, [x6, #144]
+	WORD $0x4e31ce65 // fmla v5.4s, v19.4s, v17.4s
+	WORD $0x3dc034d3 // ldr q19, [x6, #208]
+	WORD $0x4e30ce69 // fmla v9.4s, v19.4s, v16.4s
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x3dc044d3 // ldr q19, [x6, #272]
+	WORD $0x4e31ce69 // fmla v9.4s, v19.4s, v17.4s
+	WORD $0x3dc054d3 // ldr q19, [x6, #336]
+	WORD $0x4e30ce6d // fmla v13.4s, v19.4s, v16.4s
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	WORD $0x3dc064d3 // ldr q19, [x6, #400]
+	WORD $0x4e31ce6d // fmla v13.4s, v19.4s, v17.4s
+	WORD $0x3dc008b0 // ldr q16, [x5, #32]
+	WORD $0x3dc018b1 // ldr q17, [x5, #96]
+	WORD $0x3dc028b2 // ldr q18, [x5, #160]
+	WORD $0x3dc008d3 // ldr q19, [x6, #32]
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x3dc018d3 // ldr q19, [x6, #96]
+	WORD $0x4e30ce66 // fmla v6.4s, v19.4s, v16.4s
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x3dc028d3 // ldr q19, [x6, #160]
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x3dc038d3 // ldr q19, [x6, #224]
+	WORD $0x4e30ce6a // fmla v10.4s, v19.4s, v16.4s
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x3dc048d3 // ldr q19, [x6, #288]
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	WORD $0x3dc058d3 // ldr q19, [x6, #352]
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	WORD $0x3dc068d3 // ldr q19, [x6, #416]
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	WORD $0x3dc00cb0 // ldr q16, [x5, #48]
+	WORD $0x3dc01cb1 // ldr q17, [x5, #112]
+	WORD $0x3dc02cb2 // ldr q18, [x5, #176]
+	WORD $0x3dc00cd3 // ldr q19, [x6, #48]
+	WORD $0x4e31ce63 // fmla v3.4s, v19.4s, v17.4s
+	WORD $0x3dc01cd3 // ldr q19, [x6, #112]
+	WORD $0x4e30ce67 // fmla v7.4s, v19.4s, v16.4s
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x3dc02cd3 // ldr q19, [x6, #176]
+	WORD $0x4e31ce67 // fmla v7.4s, v19.4s, v17.4s
+	WORD $0x3dc03cd3 // ldr q19, [x6, #240]
+	WORD $0x4e30ce6b // fmla v11.4s, v19.4s, v16.4s
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	WORD $0x3dc04cd3 // ldr q19, [x6, #304]
+	WORD $0x4e31ce6b // fmla v11.4s, v19.4s, v17.4s
+	WORD $0x3dc05cd3 // ldr q19, [x6, #368]
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
+	WORD $0x3dc06cd3 // ldr q19, [x6, #432]
+	WORD $0x4e31ce6f // fmla v15.4s, v19.4s, v17.4s
+	WORD $0x3dc030b0 // ldr q16, [x5, #192]
+	WORD $0x3dc040b1 // ldr q17, [x5, #256]
+	WORD $0x3dc050b2 // ldr q18, [x5, #320]
+	WORD $0x3dc000f3 // ldr q19, [x7, #0]
+	WORD $0x4e31ce60 // fmla v0.4s, v19.4s, v17.4s
+	WORD $0x3dc010f3 // ldr q19, [x7, #64]
+	WORD $0x4e30ce64 // fmla v4.4s, v19.4s, v16.4s
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x3dc020f3 // ldr q19, [x7, #128]
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x3dc030f3 // ldr q19, [x7, #192]
+	WORD $0x4e30ce68 // fmla v8.4s, v19.4s, v16.4s
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x3dc040f3 // ldr q19, [x7, #256]
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x3dc050f3 // ldr q19, [x7, #320]
+	WORD $0x4e30ce6c // fmla v12.4s, v19.4s, v16.4s
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	WORD $0x3dc060f3 // ldr q19, [x7, #384]
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	WORD $0x3dc034b0 // ldr q16, [x5, #208]
+	WORD $0x3dc044b1 // ldr q17, [x5, #272]
+	WORD $0x3dc054b2 // ldr q18, [x5, #336]
+	WORD $0x3dc004f3 // ldr q19, [x7, #16]
+	WORD $0x4e31ce61 // fmla v1.4s, v19.4s, v17.4s
+	WORD $0x3dc014f3 // ldr q19, [x7, #80]
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x3dc024f3 // ldr q19, [x7, #144]
+	WORD $0x4e31ce65 // fmla v5.4s, v19.4s, v17.4s
+	WORD $0x3dc034f3 // ldr q19, [x7, #208]
+	WORD $0x4e30ce69 // fmla v9.4s, v19.4s, v16.4s
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x3dc044f3 // ldr q19, [x7, #272]
+	WORD $0x4e31ce69 // fmla v9.4s, v19.4s, v17.4s
+	WORD $0x3dc054f3 // ldr q19, [x7, #336]
+	WORD $0x4e30ce6d // fmla v13.4s, v19.4s, v16.4s
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	WORD $0x3dc064f3 // ldr q19, [x7, #400]
+	WORD $0x4e31ce6d // fmla v13.4s, v19.4s, v17.4s
+	WORD $0x3dc038b0 // ldr q16, [x5, #224]
+	WORD $0x3dc048b1 // ldr q17, [x5, #288]
+	WORD $0x3dc058b2 // ldr q18, [x5, #352]
+	WORD $0x3dc008f3 // ldr q19, [x7, #32]
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x3dc018f3 // ldr q19, [x7, #96]
+	WORD $0x4e30ce66 // fmla v6.4s, v19.4s, v16.4s
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x3dc028f3 // ldr q19, [x7, #160]
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x3dc038f3 // ldr q19, [x7, #224]
+	WORD $0x4e30ce6a // fmla v10.4s, v19.4s, v16.4s
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x3dc048f3 // ldr q19, [x7, #288]
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	WORD $0x3dc058f3 // ldr q19, [x7, #352]
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	WORD $0x3dc068f3 // ldr q19, [x7, #416]
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	WORD $0x3dc03cb0 // ldr q16, [x5, #240]
+	WORD $0x3dc04cb1 // ldr q17, [x5, #304]
+	WORD $0x3dc05cb2 // ldr q18, [x5, #368]
+	WORD $0x3dc00cf3 // ldr q19, [x7, #48]
+	WORD $0x4e31ce63 // fmla v3.4s, v19.4s, v17.4s
+	WORD $0x3dc01cf3 // ldr q19, [x7, #112]
+	WORD $0x4e30ce67 // fmla v7.4s, v19.4s, v16.4s
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x3dc02cf3 // ldr q19, [x7, #176]
+	WORD $0x4e31ce67 // fmla v7.4s, v19.4s, v17.4s
+	WORD $0x3dc03cf3 // ldr q19, [x7, #240]
+	WORD $0x4e30ce6b // fmla v11.4s, v19.4s, v16.4s
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	WORD $0x3dc04cf3 // ldr q19, [x7, #304]
+	WORD $0x4e31ce6b // fmla v11.4s, v19.4s, v17.4s
+	WORD $0x3dc05cf3 // ldr q19, [x7, #368]
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
+	WORD $0x3dc06cf3 // ldr q19, [x7, #432]
+	WORD $0x4e31ce6f // fmla v15.4s, v19.4s, v17.4s
+	WORD $0x3dc060b0 // ldr q16, [x5, #384]
+	WORD $0x3dc070b1 // ldr q17, [x5, #448]
+	WORD $0x3dc080b2 // ldr q18, [x5, #512]
+	WORD $0x3dc00113 // ldr q19, [x8, #0]
+	WORD $0x4e31ce60 // fmla v0.4s, v19.4s, v17.4s
+	WORD $0x3dc01113 // ldr q19, [x8, #64]
+	WORD $0x4e30ce64 // fmla v4.4s, v19.4s, v16.4s
+	WORD $0x4e32ce60 // fmla v0.4s, v19.4s, v18.4s
+	WORD $0x3dc02113 // ldr q19, [x8, #128]
+	WORD $0x4e31ce64 // fmla v4.4s, v19.4s, v17.4s
+	WORD $0x3dc03113 // ldr q19, [x8, #192]
+	WORD $0x4e30ce68 // fmla v8.4s, v19.4s, v16.4s
+	WORD $0x4e32ce64 // fmla v4.4s, v19.4s, v18.4s
+	WORD $0x3dc04113 // ldr q19, [x8, #256]
+	WORD $0x4e31ce68 // fmla v8.4s, v19.4s, v17.4s
+	WORD $0x3dc05113 // ldr q19, [x8, #320]
+	WORD $0x4e30ce6c // fmla v12.4s, v19.4s, v16.4s
+	WORD $0x4e32ce68 // fmla v8.4s, v19.4s, v18.4s
+	WORD $0x3dc06113 // ldr q19, [x8, #384]
+	WORD $0x4e31ce6c // fmla v12.4s, v19.4s, v17.4s
+	WORD $0x3dc064b0 // ldr q16, [x5, #400]
+	WORD $0x3dc074b1 // ldr q17, [x5, #464]
+	WORD $0x3dc084b2 // ldr q18, [x5, #528]
+	WORD $0x3dc00513 // ldr q19, [x8, #16]
+	WORD $0x4e31ce61 // fmla v1.4s, v19.4s, v17.4s
+	WORD $0x3dc01513 // ldr q19, [x8, #80]
+	WORD $0x4e30ce65 // fmla v5.4s, v19.4s, v16.4s
+	WORD $0x4e32ce61 // fmla v1.4s, v19.4s, v18.4s
+	WORD $0x3dc02513 // ldr q19, [x8, #144]
+	WORD $0x4e31ce65 // fmla v5.4s, v19.4s, v17.4s
+	WORD $0x3dc03513 // ldr q19, [x8, #208]
+	WORD $0x4e30ce69 // fmla v9.4s, v19.4s, v16.4s
+	WORD $0x4e32ce65 // fmla v5.4s, v19.4s, v18.4s
+	WORD $0x3dc04513 // ldr q19, [x8, #272]
+	WORD $0x4e31ce69 // fmla v9.4s, v19.4s, v17.4s
+	WORD $0x3dc05513 // ldr q19, [x8, #336]
+	WORD $0x4e30ce6d // fmla v13.4s, v19.4s, v16.4s
+	WORD $0x4e32ce69 // fmla v9.4s, v19.4s, v18.4s
+	WORD $0x3dc06513 // ldr q19, [x8, #400]
+	WORD $0x4e31ce6d // fmla v13.4s, v19.4s, v17.4s
+	WORD $0x3dc068b0 // ldr q16, [x5, #416]
+	WORD $0x3dc078b1 // ldr q17, [x5, #480]
+	WORD $0x3dc088b2 // ldr q18, [x5, #544]
+	WORD $0x3dc00913 // ldr q19, [x8, #32]
+	WORD $0x4e31ce62 // fmla v2.4s, v19.4s, v17.4s
+	WORD $0x3dc01913 // ldr q19, [x8, #96]
+	WORD $0x4e30ce66 // fmla v6.4s, v19.4s, v16.4s
+	WORD $0x4e32ce62 // fmla v2.4s, v19.4s, v18.4s
+	WORD $0x3dc02913 // ldr q19, [x8, #160]
+	WORD $0x4e31ce66 // fmla v6.4s, v19.4s, v17.4s
+	WORD $0x3dc03913 // ldr q19, [x8, #224]
+	WORD $0x4e30ce6a // fmla v10.4s, v19.4s, v16.4s
+	WORD $0x4e32ce66 // fmla v6.4s, v19.4s, v18.4s
+	WORD $0x3dc04913 // ldr q19, [x8, #288]
+	WORD $0x4e31ce6a // fmla v10.4s, v19.4s, v17.4s
+	WORD $0x3dc05913 // ldr q19, [x8, #352]
+	WORD $0x4e30ce6e // fmla v14.4s, v19.4s, v16.4s
+	WORD $0x4e32ce6a // fmla v10.4s, v19.4s, v18.4s
+	WORD $0x3dc06913 // ldr q19, [x8, #416]
+	WORD $0x4e31ce6e // fmla v14.4s, v19.4s, v17.4s
+	WORD $0x3dc06cb0 // ldr q16, [x5, #432]
+	WORD $0x3dc07cb1 // ldr q17, [x5, #496]
+	WORD $0x3dc08cb2 // ldr q18, [x5, #560]
+	WORD $0x3dc00d13 // ldr q19, [x8, #48]
+	WORD $0x4e31ce63 // fmla v3.4s, v19.4s, v17.4s
+	WORD $0x3dc01d13 // ldr q19, [x8, #112]
+	WORD $0x4e30ce67 // fmla v7.4s, v19.4s, v16.4s
+	WORD $0x4e32ce63 // fmla v3.4s, v19.4s, v18.4s
+	WORD $0x3dc02d13 // ldr q19, [x8, #176]
+	WORD $0x4e31ce67 // fmla v7.4s, v19.4s, v17.4s
+	WORD $0x3dc03d13 // ldr q19, [x8, #240]
+	WORD $0x4e30ce6b // fmla v11.4s, v19.4s, v16.4s
+	WORD $0x4e32ce67 // fmla v7.4s, v19.4s, v18.4s
+	WORD $0x3dc04d13 // ldr q19, [x8, #304]
+	WORD $0x4e31ce6b // fmla v11.4s, v19.4s, v17.4s
+	WORD $0x3dc05d13 // ldr q19, [x8, #368]
+	WORD $0x4e30ce6f // fmla v15.4s, v19.4s, v16.4s
+	WORD $0x4e32ce6b // fmla v11.4s, v19.4s, v18.4s
+	WORD $0x3dc06d13 // ldr q19, [x8, #432]
+	WORD $0x4e31ce6f // fmla v15.4s, v19.4s, v17.4s
+	WORD $0x910800c6 // add x6, x6, #512
+	WORD $0x910800e7 // add x7, x7, #512
+	WORD $0x91080108 // add x8, x8, #512
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd102014a // sub x10, x10, #128
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added41
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added41:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next43
+	JMP done42
+next43:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next44
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done42
+next44:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x3dc00631 // ldr q17, [x17, #16]
+	WORD $0x3dc00a32 // ldr q18, [x17, #32]
+	WORD $0x3dc00e33 // ldr q19, [x17, #48]
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4ea0f695 // fmin v21.4s, v20.4s, v0.4s
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e30cea0 // fmla v0.4s, v21.4s, v16.4s
+	WORD $0x4ea1f695 // fmin v21.4s, v20.4s, v1.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e31cea1 // fmla v1.4s, v21.4s, v17.4s
+	WORD $0x4ea2f695 // fmin v21.4s, v20.4s, v2.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e32cea2 // fmla v2.4s, v21.4s, v18.4s
+	WORD $0x4ea3f695 // fmin v21.4s, v20.4s, v3.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e33cea3 // fmla v3.4s, v21.4s, v19.4s
+	WORD $0x4ea4f695 // fmin v21.4s, v20.4s, v4.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e30cea4 // fmla v4.4s, v21.4s, v16.4s
+	WORD $0x4ea5f695 // fmin v21.4s, v20.4s, v5.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e31cea5 // fmla v5.4s, v21.4s, v17.4s
+	WORD $0x4ea6f695 // fmin v21.4s, v20.4s, v6.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e32cea6 // fmla v6.4s, v21.4s, v18.4s
+	WORD $0x4ea7f695 // fmin v21.4s, v20.4s, v7.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e33cea7 // fmla v7.4s, v21.4s, v19.4s
+	WORD $0x4ea8f695 // fmin v21.4s, v20.4s, v8.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e30cea8 // fmla v8.4s, v21.4s, v16.4s
+	WORD $0x4ea9f695 // fmin v21.4s, v20.4s, v9.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e31cea9 // fmla v9.4s, v21.4s, v17.4s
+	WORD $0x4eaaf695 // fmin v21.4s, v20.4s, v10.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e32ceaa // fmla v10.4s, v21.4s, v18.4s
+	WORD $0x4eabf695 // fmin v21.4s, v20.4s, v11.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e33ceab // fmla v11.4s, v21.4s, v19.4s
+	WORD $0x4eacf695 // fmin v21.4s, v20.4s, v12.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e30ceac // fmla v12.4s, v21.4s, v16.4s
+	WORD $0x4eadf695 // fmin v21.4s, v20.4s, v13.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e31cead // fmla v13.4s, v21.4s, v17.4s
+	WORD $0x4eaef695 // fmin v21.4s, v20.4s, v14.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e32ceae // fmla v14.4s, v21.4s, v18.4s
+	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
+done42:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done45
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x3d800230 // str q16, [x17, #0]
+done45:
+	JMP done12
+next38:
+	MOVD output_bias(R0), R17
+	WORD $0x3dc00220 // ldr q0, [x17, #0]
+	WORD $0x3dc00621 // ldr q1, [x17, #16]
+	WORD $0x3dc00a22 // ldr q2, [x17, #32]
+	WORD $0x3dc00e23 // ldr q3, [x17, #48]
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x4ea21c46 // mov v6.16b, v2.16b
+	WORD $0x4ea31c67 // mov v7.16b, v3.16b
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x4ea21c4a // mov v10.16b, v2.16b
+	WORD $0x4ea31c6b // mov v11.16b, v3.16b
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x4ea21c4e // mov v14.16b, v2.16b
+	WORD $0x4ea31c6f // mov v15.16b, v3.16b
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x4ea21c52 // mov v18.16b, v2.16b
+	WORD $0x4ea31c73 // mov v19.16b, v3.16b
+	WORD $0xf100013f // cmp x9, #0
+	BLE padding46
+	WORD $0x3cdc00d4 // ldr q20, [x6, #-64]
+	WORD $0x3dc000b5 // ldr q21, [x5, #0]
+	WORD $0x4e35ce80 // fmla v0.4s, v20.4s, v21.4s
+	WORD $0x3cdd00d4 // ldr q20, [x6, #-48]
+	WORD $0x3dc004b5 // ldr q21, [x5, #16]
+	WORD $0x4e35ce81 // fmla v1.4s, v20.4s, v21.4s
+	WORD $0x3cde00d4 // ldr q20, [x6, #-32]
+	WORD $0x3dc008b5 // ldr q21, [x5, #32]
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x3cdf00d4 // ldr q20, [x6, #-16]
+	WORD $0x3dc00cb5 // ldr q21, [x5, #48]
+	WORD $0x4e35ce83 // fmla v3.4s, v20.4s, v21.4s
+	WORD $0x3cdc00f4 // ldr q20, [x7, #-64]
+	WORD $0x3dc030b5 // ldr q21, [x5, #192]
+	WORD $0x4e35ce80 // fmla v0.4s, v20.4s, v21.4s
+	WORD $0x3cdd00f4 // ldr q20, [x7, #-48]
+	WORD $0x3dc034b5 // ldr q21, [x5, #208]
+	WORD $0x4e35ce81 // fmla v1.4s, v20.4s, v21.4s
+	WORD $0x3cde00f4 // ldr q20, [x7, #-32]
+	WORD $0x3dc038b5 // ldr q21, [x5, #224]
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x3cdf00f4 // ldr q20, [x7, #-16]
+	WORD $0x3dc03cb5 // ldr q21, [x5, #240]
+	WORD $0x4e35ce83 // fmla v3.4s, v20.4s, v21.4s
+	WORD $0x3cdc0114 // ldr q20, [x8, #-64]
+	WORD $0x3dc060b5 // ldr q21, [x5, #384]
+	WORD $0x4e35ce80 // fmla v0.4s, v20.4s, v21.4s
+	WORD $0x3cdd0114 // ldr q20, [x8, #-48]
+	WORD $0x3dc064b5 // ldr q21, [x5, #400]
+	WORD $0x4e35ce81 // fmla v1.4s, v20.4s, v21.4s
+	WORD $0x3cde0114 // ldr q20, [x8, #-32]
+	WORD $0x3dc068b5 // ldr q21, [x5, #416]
+	WORD $0x4e35ce82 // fmla v2.4s, v20.4s, v21.4s
+	WORD $0x3cdf0114 // ldr q20, [x8, #-16]
+	WORD $0x3dc06cb5 // ldr q21, [x5, #432]
+	WORD $0x4e35ce83 // fmla v3.4s, v20.4s, v21.4s
+padding46:
+	WORD $0xf102415f // cmp x10, #144
+	BLE padding47
+	WORD $0x3dc090d4 // ldr q20, [x6, #576]
+	WORD $0x3dc020b5 // ldr q21, [x5, #128]
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x3dc094d4 // ldr q20, [x6, #592]
+	WORD $0x3dc024b5 // ldr q21, [x5, #144]
+	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x3dc098d4 // ldr q20, [x6, #608]
+	WORD $0x3dc028b5 // ldr q21, [x5, #160]
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
+	WORD $0x3dc09cd4 // ldr q20, [x6, #624]
+	WORD $0x3dc02cb5 // ldr q21, [x5, #176]
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	WORD $0x3dc090f4 // ldr q20, [x7, #576]
+	WORD $0x3dc050b5 // ldr q21, [x5, #320]
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x3dc094f4 // ldr q20, [x7, #592]
+	WORD $0x3dc054b5 // ldr q21, [x5, #336]
+	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x3dc098f4 // ldr q20, [x7, #608]
+	WORD $0x3dc058b5 // ldr q21, [x5, #352]
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
+	WORD $0x3dc09cf4 // ldr q20, [x7, #624]
+	WORD $0x3dc05cb5 // ldr q21, [x5, #368]
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+	WORD $0x3dc09114 // ldr q20, [x8, #576]
+	WORD $0x3dc080b5 // ldr q21, [x5, #512]
+	WORD $0x4e35ce90 // fmla v16.4s, v20.4s, v21.4s
+	WORD $0x3dc09514 // ldr q20, [x8, #592]
+	WORD $0x3dc084b5 // ldr q21, [x5, #528]
+	WORD $0x4e35ce91 // fmla v17.4s, v20.4s, v21.4s
+	WORD $0x3dc09914 // ldr q20, [x8, #608]
+	WORD $0x3dc088b5 // ldr q21, [x5, #544]
+	WORD $0x4e35ce92 // fmla v18.4s, v20.4s, v21.4s
+	WORD $0x3dc09d14 // ldr q20, [x8, #624]
+	WORD $0x3dc08cb5 // ldr q21, [x5, #560]
+	WORD $0x4e35ce93 // fmla v19.4s, v20.4s, v21.4s
+padding47:
+	WORD $0x3dc000b4 // ldr q20, [x5, #0]
+	WORD $0x3dc010b5 // ldr q21, [x5, #64]
+	WORD $0x3dc020b6 // ldr q22, [x5, #128]
+	WORD $0x3dc000d7 // ldr q23, [x6, #0]
+	WORD $0x4e35cee0 // fmla v0.4s, v23.4s, v21.4s
+	WORD $0x3dc010d7 // ldr q23, [x6, #64]
+	WORD $0x4e34cee4 // fmla v4.4s, v23.4s, v20.4s
+	WORD $0x4e36cee0 // fmla v0.4s, v23.4s, v22.4s
+	WORD $0x3dc020d7 // ldr q23, [x6, #128]
+	WORD $0x4e35cee4 // fmla v4.4s, v23.4s, v21.4s
+	WORD $0x3dc030d7 // ldr q23, [x6, #192]
+	WORD $0x4e34cee8 // fmla v8.4s, v23.4s, v20.4s
+	WORD $0x4e36cee4 // fmla v4.4s, v23.4s, v22.4s
+	WORD $0x3dc040d7 // ldr q23, [x6, #256]
+	WORD $0x4e35cee8 // fmla v8.4s, v23.4s, v21.4s
+	WORD $0x3dc050d7 // ldr q23, [x6, #320]
+	WORD $0x4e34ceec // fmla v12.4s, v23.4s, v20.4s
+	WORD $0x4e36cee8 // fmla v8.4s, v23.4s, v22.4s
+	WORD $0x3dc060d7 // ldr q23, [x6, #384]
+	WORD $0x4e35ceec // fmla v12.4s, v23.4s, v21.4s
+	WORD $0x3dc070d7 // ldr q23, [x6, #448]
+	WORD $0x4e34cef0 // fmla v16.4s, v23.4s, v20.4s
+	WORD $0x4e36ceec // fmla v12.4s, v23.4s, v22.4s
+	WORD $0x3dc080d7 // ldr q23, [x6, #512]
+	WORD $0x4e35cef0 // fmla v16.4s, v23.4s, v21.4s
+	WORD $0x3dc004b4 // ldr q20, [x5, #16]
+	WORD $0x3dc014b5 // ldr q21, [x5, #80]
+	WORD $0x3dc024b6 // ldr q22, [x5, #144]
+	WORD $0x3dc004d7 // ldr q23, [x6, #16]
+	WORD $0x4e35cee1 // fmla v1.4s, v23.4s, v21.4s
+	WORD $0x3dc014d7 // ldr q23, [x6, #80]
+	WORD $0x4e34cee5 // fmla v5.4s, v23.4s, v20.4s
+	WORD $0x4e36cee1 // fmla v1.4s, v23.4s, v22.4s
+	WORD $0x3dc024d7 // ldr q23, [x6, #144]
+	WORD $0x4e35cee5 // fmla v5.4s, v23.4s, v21.4s
+	WORD $0x3dc034d7 // ldr q23, [x6, #208]
+	WORD $0x4e34cee9 // fmla v9.4s, v23.4s, v20.4s
+	WORD $0x4e36cee5 // fmla v5.4s, v23.4s, v22.4s
+	WORD $0x3dc044d7 // ldr q23, [x6, #272]
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	WORD $0x3dc054d7 // ldr q23, [x6, #336]
+	WORD $0x4e34ceed // fmla v13.4s, v23.4s, v20.4s
+	WORD $0x4e36cee9 // fmla v9.4s, v23.4s, v22.4s
+	WORD $0x3dc064d7 // ldr q23, [x6, #400]
+	WORD $0x4e35ceed // fmla v13.4s, v23.4s, v21.4s
+	WORD $0x3dc074d7 // ldr q23, [x6, #464]
+	WORD $0x4e34cef1 // fmla v17.4s, v23.4s, v20.4s
+	WORD $0x4e36ceed // fmla v13.4s, v23.4s, v22.4s
+	WORD $0x3dc084d7 // ldr q23, [x6, #528]
+	WORD $0x4e35cef1 // fmla v17.4s, v23.4s, v21.4s
+	WORD $0x3dc008b4 // ldr q20, [x5, #32]
+	WORD $0x3dc018b5 // ldr q21, [x5, #96]
+	WORD $0x3dc028b6 // ldr q22, [x5, #160]
+	WORD $0x3dc008d7 // ldr q23, [x6, #32]
+	WORD $0x4e35cee2 // fmla v2.4s, v23.4s, v21.4s
+	WORD $0x3dc018d7 // ldr q23, [x6, #96]
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4e36cee2 // fmla v2.4s, v23.4s, v22.4s
+	WORD $0x3dc028d7 // ldr q23, [x6, #160]
+	WORD $0x4e35cee6 // fmla v6.4s, v23.4s, v21.4s
+	WORD $0x3dc038d7 // ldr q23, [x6, #224]
+	WORD $0x4e34ceea // fmla v10.4s, v23.4s, v20.4s
+	WORD $0x4e36cee6 // fmla v6.4s, v23.4s, v22.4s
+	WORD $0x3dc048d7 // ldr q23, [x6, #288]
+	WORD $0x4e35ceea // fmla v10.4s, v23.4s, v21.4s
+	WORD $0x3dc058d7 // ldr q23, [x6, #352]
+	WORD $0x4e34ceee // fmla v14.4s, v23.4s, v20.4s
+	WORD $0x4e36ceea // fmla v10.4s, v23.4s, v22.4s
+	WORD $0x3dc068d7 // ldr q23, [x6, #416]
+	WORD $0x4e35ceee // fmla v14.4s, v23.4s, v21.4s
+	WORD $0x3dc078d7 // ldr q23, [x6, #480]
+	WORD $0x4e34cef2 // fmla v18.4s, v23.4s, v20.4s
+	WORD $0x4e36ceee // fmla v14.4s, v23.4s, v22.4s
+	WORD $0x3dc088d7 // ldr q23, [x6, #544]
+	WORD $0x4e35cef2 // fmla v18.4s, v23.4s, v21.4s
+	WORD $0x3dc00cb4 // ldr q20, [x5, #48]
+	WORD $0x3dc01cb5 // ldr q21, [x5, #112]
+	WORD $0x3dc02cb6 // ldr q22, [x5, #176]
+	WORD $0x3dc00cd7 // ldr q23, [x6, #48]
+	WORD $0x4e35cee3 // fmla v3.4s, v23.4s, v21.4s
+	WORD $0x3dc01cd7 // ldr q23, [x6, #112]
+	WORD $0x4e34cee7 // fmla v7.4s, v23.4s, v20.4s
+	WORD $0x4e36cee3 // fmla v3.4s, v23.4s, v22.4s
+	WORD $0x3dc02cd7 // ldr q23, [x6, #176]
+	WORD $0x4e35cee7 // fmla v7.4s, v23.4s, v21.4s
+	WORD $0x3dc03cd7 // ldr q23, [x6, #240]
+	WORD $0x4e34ceeb // fmla v11.4s, v23.4s, v20.4s
+	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
+	WORD $0x3dc04cd7 // ldr q23, [x6, #304]
+	WORD $0x4e35ceeb // fmla v11.4s, v23.4s, v21.4s
+	WORD $0x3dc05cd7 // ldr q23, [x6, #368]
+	WORD $0x4e34ceef // fmla v15.4s, v23.4s, v20.4s
+	WORD $0x4e36ceeb // fmla v11.4s, v23.4s, v22.4s
+	WORD $0x3dc06cd7 // ldr q23, [x6, #432]
+	WORD $0x4e35ceef // fmla v15.4s, v23.4s, v21.4s
+	WORD $0x3dc07cd7 // ldr q23, [x6, #496]
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	WORD $0x4e36ceef // fmla v15.4s, v23.4s, v22.4s
+	WORD $0x3dc08cd7 // ldr q23, [x6, #560]
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	WORD $0x3dc030b4 // ldr q20, [x5, #192]
+	WORD $0x3dc040b5 // ldr q21, [x5, #256]
+	WORD $0x3dc050b6 // ldr q22, [x5, #320]
+	WORD $0x3dc000f7 // ldr q23, [x7, #0]
+	WORD $0x4e35cee0 // fmla v0.4s, v23.4s, v21.4s
+	WORD $0x3dc010f7 // ldr q23, [x7, #64]
+	WORD $0x4e34cee4 // fmla v4.4s, v23.4s, v20.4s
+	WORD $0x4e36cee0 // fmla v0.4s, v23.4s, v22.4s
+	WORD $0x3dc020f7 // ldr q23, [x7, #128]
+	WORD $0x4e35cee4 // fmla v4.4s, v23.4s, v21.4s
+	WORD $0x3dc030f7 // ldr q23, [x7, #192]
+	WORD $0x4e34cee8 // fmla v8.4s, v23.4s, v20.4s
+	WORD $0x4e36cee4 // fmla v4.4s, v23.4s, v22.4s
+	WORD $0x3dc040f7 // ldr q23, [x7, #256]
+	WORD $0x4e35cee8 // fmla v8.4s, v23.4s, v21.4s
+	WORD $0x3dc050f7 // ldr q23, [x7, #320]
+	WORD $0x4e34ceec // fmla v12.4s, v23.4s, v20.4s
+	WORD $0x4e36cee8 // fmla v8.4s, v23.4s, v22.4s
+	WORD $0x3dc060f7 // ldr q23, [x7, #384]
+	WORD $0x4e35ceec // fmla v12.4s, v23.4s, v21.4s
+	WORD $0x3dc070f7 // ldr q23, [x7, #448]
+	WORD $0x4e34cef0 // fmla v16.4s, v23.4s, v20.4s
+	WORD $0x4e36ceec // fmla v12.4s, v23.4s, v22.4s
+	WORD $0x3dc080f7 // ldr q23, [x7, #512]
+	WORD $0x4e35cef0 // fmla v16.4s, v23.4s, v21.4s
+	WORD $0x3dc034b4 // ldr q20, [x5, #208]
+	WORD $0x3dc044b5 // ldr q21, [x5, #272]
+	WORD $0x3dc054b6 // ldr q22, [x5, #336]
+	WORD $0x3dc004f7 // ldr q23, [x7, #16]
+	WORD $0x4e35cee1 // fmla v1.4s, v23.4s, v21.4s
+	WORD $0x3dc014f7 // ldr q23, [x7, #80]
+	WORD $0x4e34cee5 // fmla v5.4s, v23.4s, v20.4s
+	WORD $0x4e36cee1 // fmla v1.4s, v23.4s, v22.4s
+	WORD $0x3dc024f7 // ldr q23, [x7, #144]
+	WORD $0x4e35cee5 // fmla v5.4s, v23.4s, v21.4s
+	WORD $0x3dc034f7 // ldr q23, [x7, #208]
+	WORD $0x4e34cee9 // fmla v9.4s, v23.4s, v20.4s
+	WORD $0x4e36cee5 // fmla v5.4s, v23.4s, v22.4s
+	WORD $0x3dc044f7 // ldr q23, [x7, #272]
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	WORD $0x3dc054f7 // ldr q23, [x7, #336]
+	WORD $0x4e34ceed // fmla v13.4s, v23.4s, v20.4s
+	WORD $0x4e36cee9 // fmla v9.4s, v23.4s, v22.4s
+	WORD $0x3dc064f7 // ldr q23, [x7, #400]
+	WORD $0x4e35ceed // fmla v13.4s, v23.4s, v21.4s
+	WORD $0x3dc074f7 // ldr q23, [x7, #464]
+	WORD $0x4e34cef1 // fmla v17.4s, v23.4s, v20.4s
+	WORD $0x4e36ceed // fmla v13.4s, v23.4s, v22.4s
+	WORD $0x3dc084f7 // ldr q23, [x7, #528]
+	WORD $0x4e35cef1 // fmla v17.4s, v23.4s, v21.4s
+	WORD $0x3dc038b4 // ldr q20, [x5, #224]
+	WORD $0x3dc048b5 // ldr q21, [x5, #288]
+	WORD $0x3dc058b6 // ldr q22, [x5, #352]
+	WORD $0x3dc008f7 // ldr q23, [x7, #32]
+	WORD $0x4e35cee2 // fmla v2.4s, v23.4s, v21.4s
+	WORD $0x3dc018f7 // ldr q23, [x7, #96]
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4e36cee2 // fmla v2.4s, v23.4s, v22.4s
+	WORD $0x3dc028f7 // ldr q23, [x7, #160]
+	WORD $0x4e35cee6 // fmla v6.4s, v23.4s, v21.4s
+	WORD $0x3dc038f7 // ldr q23, [x7, #224]
+	WORD $0x4e34ceea // fmla v10.4s, v23.4s, v20.4s
+	WORD $0x4e36cee6 // fmla v6.4s, v23.4s, v22.4s
+	WORD $0x3dc048f7 // ldr q23, [x7, #288]
+	WORD $0x4e35ceea // fmla v10.4s, v23.4s, v21.4s
+	WORD $0x3dc058f7 // ldr q23, [x7, #352]
+	WORD $0x4e34ceee // fmla v14.4s, v23.4s, v20.4s
+	WORD $0x4e36ceea // fmla v10.4s, v23.4s, v22.4s
+	WORD $0x3dc068f7 // ldr q23, [x7, #416]
+	WORD $0x4e35ceee // fmla v14.4s, v23.4s, v21.4s
+	WORD $0x3dc078f7 // ldr q23, [x7, #480]
+	WORD $0x4e34cef2 // fmla v18.4s, v23.4s, v20.4s
+	WORD $0x4e36ceee // fmla v14.4s, v23.4s, v22.4s
+	WORD $0x3dc088f7 // ldr q23, [x7, #544]
+	WORD $0x4e35cef2 // fmla v18.4s, v23.4s, v21.4s
+	WORD $0x3dc03cb4 // ldr q20, [x5, #240]
+	WORD $0x3dc04cb5 // ldr q21, [x5, #304]
+	WORD $0x3dc05cb6 // ldr q22, [x5, #368]
+	WORD $0x3dc00cf7 // ldr q23, [x7, #48]
+	WORD $0x4e35cee3 // fmla v3.4s, v23.4s, v21.4s
+	WORD $0x3dc01cf7 // ldr q23, [x7, #112]
+	WORD $0x4e34cee7 // fmla v7.4s, v23.4s, v20.4s
+	WORD $0x4e36cee3 // fmla v3.4s, v23.4s, v22.4s
+	WORD $0x3dc02cf7 // ldr q23, [x7, #176]
+	WORD $0x4e35cee7 // fmla v7.4s, v23.4s, v21.4s
+	WORD $0x3dc03cf7 // ldr q23, [x7, #240]
+	WORD $0x4e34ceeb // fmla v11.4s, v23.4s, v20.4s
+	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
+	WORD $0x3dc04cf7 // ldr q23, [x7, #304]
+	WORD $0x4e35ceeb // fmla v11.4s, v23.4s, v21.4s
+	WORD $0x3dc05cf7 // ldr q23, [x7, #368]
+	WORD $0x4e34ceef // fmla v15.4s, v23.4s, v20.4s
+	WORD $0x4e36ceeb // fmla v11.4s, v23.4s, v22.4s
+	WORD $0x3dc06cf7 // ldr q23, [x7, #432]
+	WORD $0x4e35ceef // fmla v15.4s, v23.4s, v21.4s
+	WORD $0x3dc07cf7 // ldr q23, [x7, #496]
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	WORD $0x4e36ceef // fmla v15.4s, v23.4s, v22.4s
+	WORD $0x3dc08cf7 // ldr q23, [x7, #560]
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	WORD $0x3dc060b4 // ldr q20, [x5, #384]
+	WORD $0x3dc070b5 // ldr q21, [x5, #448]
+	WORD $0x3dc080b6 // ldr q22, [x5, #512]
+	WORD $0x3dc00117 // ldr q23, [x8, #0]
+	WORD $0x4e35cee0 // fmla v0.4s, v23.4s, v21.4s
+	WORD $0x3dc01117 // ldr q23, [x8, #64]
+	WORD $0x4e34cee4 // fmla v4.4s, v23.4s, v20.4s
+	WORD $0x4e36cee0 // fmla v0.4s, v23.4s, v22.4s
+	WORD $0x3dc02117 // ldr q23, [x8, #128]
+	WORD $0x4e35cee4 // fmla v4.4s, v23.4s, v21.4s
+	WORD $0x3dc03117 // ldr q23, [x8, #192]
+	WORD $0x4e34cee8 // fmla v8.4s, v23.4s, v20.4s
+	WORD $0x4e36cee4 // fmla v4.4s, v23.4s, v22.4s
+	WORD $0x3dc04117 // ldr q23, [x8, #256]
+	WORD $0x4e35cee8 // fmla v8.4s, v23.4s, v21.4s
+	WORD $0x3dc05117 // ldr q23, [x8, #320]
+	WORD $0x4e34ceec // fmla v12.4s, v23.4s, v20.4s
+	WORD $0x4e36cee8 // fmla v8.4s, v23.4s, v22.4s
+	WORD $0x3dc06117 // ldr q23, [x8, #384]
+	WORD $0x4e35ceec // fmla v12.4s, v23.4s, v21.4s
+	WORD $0x3dc07117 // ldr q23, [x8, #448]
+	WORD $0x4e34cef0 // fmla v16.4s, v23.4s, v20.4s
+	WORD $0x4e36ceec // fmla v12.4s, v23.4s, v22.4s
+	WORD $0x3dc08117 // ldr q23, [x8, #512]
+	WORD $0x4e35cef0 // fmla v16.4s, v23.4s, v21.4s
+	WORD $0x3dc064b4 // ldr q20, [x5, #400]
+	WORD $0x3dc074b5 // ldr q21, [x5, #464]
+	WORD $0x3dc084b6 // ldr q22, [x5, #528]
+	WORD $0x3dc00517 // ldr q23, [x8, #16]
+	WORD $0x4e35cee1 // fmla v1.4s, v23.4s, v21.4s
+	WORD $0x3dc01517 // ldr q23, [x8, #80]
+	WORD $0x4e34cee5 // fmla v5.4s, v23.4s, v20.4s
+	WORD $0x4e36cee1 // fmla v1.4s, v23.4s, v22.4s
+	WORD $0x3dc02517 // ldr q23, [x8, #144]
+	WORD $0x4e35cee5 // fmla v5.4s, v23.4s, v21.4s
+	WORD $0x3dc03517 // ldr q23, [x8, #208]
+	WORD $0x4e34cee9 // fmla v9.4s, v23.4s, v20.4s
+	WORD $0x4e36cee5 // fmla v5.4s, v23.4s, v22.4s
+	WORD $0x3dc04517 // ldr q23, [x8, #272]
+	WORD $0x4e35cee9 // fmla v9.4s, v23.4s, v21.4s
+	WORD $0x3dc05517 // ldr q23, [x8, #336]
+	WORD $0x4e34ceed // fmla v13.4s, v23.4s, v20.4s
+	WORD $0x4e36cee9 // fmla v9.4s, v23.4s, v22.4s
+	WORD $0x3dc06517 // ldr q23, [x8, #400]
+	WORD $0x4e35ceed // fmla v13.4s, v23.4s, v21.4s
+	WORD $0x3dc07517 // ldr q23, [x8, #464]
+	WORD $0x4e34cef1 // fmla v17.4s, v23.4s, v20.4s
+	WORD $0x4e36ceed // fmla v13.4s, v23.4s, v22.4s
+	WORD $0x3dc08517 // ldr q23, [x8, #528]
+	WORD $0x4e35cef1 // fmla v17.4s, v23.4s, v21.4s
+	WORD $0x3dc068b4 // ldr q20, [x5, #416]
+	WORD $0x3dc078b5 // ldr q21, [x5, #480]
+	WORD $0x3dc088b6 // ldr q22, [x5, #544]
+	WORD $0x3dc00917 // ldr q23, [x8, #32]
+	WORD $0x4e35cee2 // fmla v2.4s, v23.4s, v21.4s
+	WORD $0x3dc01917 // ldr q23, [x8, #96]
+	WORD $0x4e34cee6 // fmla v6.4s, v23.4s, v20.4s
+	WORD $0x4e36cee2 // fmla v2.4s, v23.4s, v22.4s
+	WORD $0x3dc02917 // ldr q23, [x8, #160]
+	WORD $0x4e35cee6 // fmla v6.4s, v23.4s, v21.4s
+	WORD $0x3dc03917 // ldr q23, [x8, #224]
+	WORD $0x4e34ceea // fmla v10.4s, v23.4s, v20.4s
+	WORD $0x4e36cee6 // fmla v6.4s, v23.4s, v22.4s
+	WORD $0x3dc04917 // ldr q23, [x8, #288]
+	WORD $0x4e35ceea // fmla v10.4s, v23.4s, v21.4s
+	WORD $0x3dc05917 // ldr q23, [x8, #352]
+	WORD $0x4e34ceee // fmla v14.4s, v23.4s, v20.4s
+	WORD $0x4e36ceea // fmla v10.4s, v23.4s, v22.4s
+	WORD $0x3dc06917 // ldr q23, [x8, #416]
+	WORD $0x4e35ceee // fmla v14.4s, v23.4s, v21.4s
+	WORD $0x3dc07917 // ldr q23, [x8, #480]
+	WORD $0x4e34cef2 // fmla v18.4s, v23.4s, v20.4s
+	WORD $0x4e36ceee // fmla v14.4s, v23.4s, v22.4s
+	WORD $0x3dc08917 // ldr q23, [x8, #544]
+	WORD $0x4e35cef2 // fmla v18.4s, v23.4s, v21.4s
+	WORD $0x3dc06cb4 // ldr q20, [x5, #432]
+	WORD $0x3dc07cb5 // ldr q21, [x5, #496]
+	WORD $0x3dc08cb6 // ldr q22, [x5, #560]
+	WORD $0x3dc00d17 // ldr q23, [x8, #48]
+	WORD $0x4e35cee3 // fmla v3.4s, v23.4s, v21.4s
+	WORD $0x3dc01d17 // ldr q23, [x8, #112]
+	WORD $0x4e34cee7 // fmla v7.4s, v23.4s, v20.4s
+	WORD $0x4e36cee3 // fmla v3.4s, v23.4s, v22.4s
+	WORD $0x3dc02d17 // ldr q23, [x8, #176]
+	WORD $0x4e35cee7 // fmla v7.4s, v23.4s, v21.4s
+	WORD $0x3dc03d17 // ldr q23, [x8, #240]
+	WORD $0x4e34ceeb // fmla v11.4s, v23.4s, v20.4s
+	WORD $0x4e36cee7 // fmla v7.4s, v23.4s, v22.4s
+	WORD $0x3dc04d17 // ldr q23, [x8, #304]
+	WORD $0x4e35ceeb // fmla v11.4s, v23.4s, v21.4s
+	WORD $0x3dc05d17 // ldr q23, [x8, #368]
+	WORD $0x4e34ceef // fmla v15.4s, v23.4s, v20.4s
+	WORD $0x4e36ceeb // fmla v11.4s, v23.4s, v22.4s
+	WORD $0x3dc06d17 // ldr q23, [x8, #432]
+	WORD $0x4e35ceef // fmla v15.4s, v23.4s, v21.4s
+	WORD $0x3dc07d17 // ldr q23, [x8, #496]
+	WORD $0x4e34cef3 // fmla v19.4s, v23.4s, v20.4s
+	WORD $0x4e36ceef // fmla v15.4s, v23.4s, v22.4s
+	WORD $0x3dc08d17 // ldr q23, [x8, #560]
+	WORD $0x4e35cef3 // fmla v19.4s, v23.4s, v21.4s
+	WORD $0x910a00c6 // add x6, x6, #640
+	WORD $0x910a00e7 // add x7, x7, #640
+	WORD $0x910a0108 // add x8, x8, #640
+	WORD $0x91000529 // add x9, x9, #1
+	WORD $0xd102814a // sub x10, x10, #160
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added48
+	MOVD output_addStride(R0), R12
+	LSL $2, R12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d400 // fadd v0.4s, v0.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d421 // fadd v1.4s, v1.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d442 // fadd v2.4s, v2.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d463 // fadd v3.4s, v3.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d484 // fadd v4.4s, v4.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d4a5 // fadd v5.4s, v5.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d4c6 // fadd v6.4s, v6.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d4e7 // fadd v7.4s, v7.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d508 // fadd v8.4s, v8.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d529 // fadd v9.4s, v9.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d54a // fadd v10.4s, v10.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d56b // fadd v11.4s, v11.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d58c // fadd v12.4s, v12.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d5ad // fadd v13.4s, v13.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d5ce // fadd v14.4s, v14.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d5ef // fadd v15.4s, v15.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+	WORD $0x3dc00054 // ldr q20, [x2, #0]
+	WORD $0x4e34d610 // fadd v16.4s, v16.4s, v20.4s
+	WORD $0x3dc00454 // ldr q20, [x2, #16]
+	WORD $0x4e34d631 // fadd v17.4s, v17.4s, v20.4s
+	WORD $0x3dc00854 // ldr q20, [x2, #32]
+	WORD $0x4e34d652 // fadd v18.4s, v18.4s, v20.4s
+	WORD $0x3dc00c54 // ldr q20, [x2, #48]
+	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
+	WORD $0x8b0c0042 // add x2, x2, x12
+added48:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next50
+	JMP done49
+next50:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next51
+	FMOVS output_low(R0), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS output_high(R0), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
+	JMP done49
+next51:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00234 // ldr q20, [x17, #0]
+	WORD $0x3dc00635 // ldr q21, [x17, #16]
+	WORD $0x3dc00a36 // ldr q22, [x17, #32]
+	WORD $0x3dc00e37 // ldr q23, [x17, #48]
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4ea0f719 // fmin v25.4s, v24.4s, v0.4s
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e34cf20 // fmla v0.4s, v25.4s, v20.4s
+	WORD $0x4ea1f719 // fmin v25.4s, v24.4s, v1.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e35cf21 // fmla v1.4s, v25.4s, v21.4s
+	WORD $0x4ea2f719 // fmin v25.4s, v24.4s, v2.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e36cf22 // fmla v2.4s, v25.4s, v22.4s
+	WORD $0x4ea3f719 // fmin v25.4s, v24.4s, v3.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e37cf23 // fmla v3.4s, v25.4s, v23.4s
+	WORD $0x4ea4f719 // fmin v25.4s, v24.4s, v4.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e34cf24 // fmla v4.4s, v25.4s, v20.4s
+	WORD $0x4ea5f719 // fmin v25.4s, v24.4s, v5.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e35cf25 // fmla v5.4s, v25.4s, v21.4s
+	WORD $0x4ea6f719 // fmin v25.4s, v24.4s, v6.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e36cf26 // fmla v6.4s, v25.4s, v22.4s
+	WORD $0x4ea7f719 // fmin v25.4s, v24.4s, v7.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e37cf27 // fmla v7.4s, v25.4s, v23.4s
+	WORD $0x4ea8f719 // fmin v25.4s, v24.4s, v8.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e34cf28 // fmla v8.4s, v25.4s, v20.4s
+	WORD $0x4ea9f719 // fmin v25.4s, v24.4s, v9.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e35cf29 // fmla v9.4s, v25.4s, v21.4s
+	WORD $0x4eaaf719 // fmin v25.4s, v24.4s, v10.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e36cf2a // fmla v10.4s, v25.4s, v22.4s
+	WORD $0x4eabf719 // fmin v25.4s, v24.4s, v11.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e37cf2b // fmla v11.4s, v25.4s, v23.4s
+	WORD $0x4eacf719 // fmin v25.4s, v24.4s, v12.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e34cf2c // fmla v12.4s, v25.4s, v20.4s
+	WORD $0x4eadf719 // fmin v25.4s, v24.4s, v13.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e35cf2d // fmla v13.4s, v25.4s, v21.4s
+	WORD $0x4eaef719 // fmin v25.4s, v24.4s, v14.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e36cf2e // fmla v14.4s, v25.4s, v22.4s
+	WORD $0x4eaff719 // fmin v25.4s, v24.4s, v15.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e37cf2f // fmla v15.4s, v25.4s, v23.4s
+	WORD $0x4eb0f719 // fmin v25.4s, v24.4s, v16.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e34cf30 // fmla v16.4s, v25.4s, v20.4s
+	WORD $0x4eb1f719 // fmin v25.4s, v24.4s, v17.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e35cf31 // fmla v17.4s, v25.4s, v21.4s
+	WORD $0x4eb2f719 // fmin v25.4s, v24.4s, v18.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e36cf32 // fmla v18.4s, v25.4s, v22.4s
+	WORD $0x4eb3f719 // fmin v25.4s, v24.4s, v19.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e37cf33 // fmla v19.4s, v25.4s, v23.4s
+done49:
+	MOVD output_dstStride(R0), R12
+	LSL $2, R12
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	WORD $0x3d800030 // str q16, [x1, #0]
+	WORD $0x3d800431 // str q17, [x1, #16]
+	WORD $0x3d800832 // str q18, [x1, #32]
+	WORD $0x3d800c33 // str q19, [x1, #48]
+	WORD $0x8b0c0021 // add x1, x1, x12
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done52
+	WORD $0x3dc00234 // ldr q20, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06694 // umax v20.4s, v20.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16694 // umax v20.4s, v20.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26694 // umax v20.4s, v20.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36694 // umax v20.4s, v20.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46694 // umax v20.4s, v20.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56694 // umax v20.4s, v20.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66694 // umax v20.4s, v20.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76694 // umax v20.4s, v20.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86694 // umax v20.4s, v20.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96694 // umax v20.4s, v20.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6694 // umax v20.4s, v20.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6694 // umax v20.4s, v20.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6694 // umax v20.4s, v20.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6694 // umax v20.4s, v20.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6694 // umax v20.4s, v20.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6694 // umax v20.4s, v20.4s, v15.4s
+	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
+	WORD $0x6eb06694 // umax v20.4s, v20.4s, v16.4s
+	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
+	WORD $0x6eb16694 // umax v20.4s, v20.4s, v17.4s
+	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
+	WORD $0x6eb26694 // umax v20.4s, v20.4s, v18.4s
+	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
+	WORD $0x6eb36694 // umax v20.4s, v20.4s, v19.4s
+	WORD $0x3d800234 // str q20, [x17, #0]
+done52:
+done12:
+	WORD $0x9100c063 // add x3, x3, #48
+	WORD $0xf1000884 // subs x4, x4, #2
+	BGE loop1
+done2:
+	WORD $0x91000884 // add x4, x4, #2
+	RET
+
+// func maxPoolTilesAsm(out *output, upper, lower []float32)
+TEXT ·maxPoolTilesAsm(SB), NOSPLIT, $0-56
+	MOVD out+0(FP), R0
+	MOVD output_dst(R0), R1
+	MOVD output_add(R0), R2
+	MOVD upper_base+8(FP), R3
+	MOVD lower_base+32(FP), R4
+	MOVD output_rows(R0), R5
+	WORD $0xf10010a5 // subs x5, x5, #4
+	BLT done2
+loop1:
+	WORD $0x3dc00070 // ldr q16, [x3, #0]
+	WORD $0x3dc01071 // ldr q17, [x3, #64]
+	WORD $0x4e31f600 // fmax v0.4s, v16.4s, v17.4s
+	WORD $0x3dc00092 // ldr q18, [x4, #0]
+	WORD $0x4e32f400 // fmax v0.4s, v0.4s, v18.4s
+	WORD $0x3dc01093 // ldr q19, [x4, #64]
+	WORD $0x4e33f400 // fmax v0.4s, v0.4s, v19.4s
+	WORD $0x3dc00470 // ldr q16, [x3, #16]
+	WORD $0x3dc01471 // ldr q17, [x3, #80]
+	WORD $0x4e31f601 // fmax v1.4s, v16.4s, v17.4s
+	WORD $0x3dc00492 // ldr q18, [x4, #16]
+	WORD $0x4e32f421 // fmax v1.4s, v1.4s, v18.4s
+	WORD $0x3dc01493 // ldr q19, [x4, #80]
+	WORD $0x4e33f421 // fmax v1.4s, v1.4s, v19.4s
+	WORD $0x3dc00870 // ldr q16, [x3, #32]
+	WORD $0x3dc01871 // ldr q17, [x3, #96]
+	WORD $0x4e31f602 // fmax v2.4s, v16.4s, v17.4s
+	WORD $0x3dc00892 // ldr q18, [x4, #32]
+	WORD $0x4e32f442 // fmax v2.4s, v2.4s, v18.4s
+	WORD $0x3dc01893 // ldr q19, [x4, #96]
+	WORD $0x4e33f442 // fmax v2.4s, v2.4s, v19.4s
+	WORD $0x3dc00c70 // ldr q16, [x3, #48]
+	WORD $0x3dc01c71 // ldr q17, [x3, #112]
+	WORD $0x4e31f603 // fmax v3.4s, v16.4s, v17.4s
+	WORD $0x3dc00c92 // ldr q18, [x4, #48]
+	WORD $0x4e32f463 // fmax v3.4s, v3.4s, v18.4s
+	WORD $0x3dc01c93 // ldr q19, [x4, #112]
+	WORD $0x4e33f463 // fmax v3.4s, v3.4s, v19.4s
+	WORD $0x3dc02070 // ldr q16, [x3, #128]
+	WORD $0x3dc03071 // ldr q17, [x3, #192]
+	WORD $0x4e31f604 // fmax v4.4s, v16.4s, v17.4s
+	WORD $0x3dc02092 // ldr q18, [x4, #128]
+	WORD $0x4e32f484 // fmax v4.4s, v4.4s, v18.4s
+	WORD $0x3dc03093 // ldr q19, [x4, #192]
+	WORD $0x4e33f484 // fmax v4.4s, v4.4s, v19.4s
+	WORD $0x3dc02470 // ldr q16, [x3, #144]
+	WORD $0x3dc03471 // ldr q17, [x3, #208]
+	WORD $0x4e31f605 // fmax v5.4s, v16.4s, v17.4s
+	WORD $0x3dc02492 // ldr q18, [x4, #144]
+	WORD $0x4e32f4a5 // fmax v5.4s, v5.4s, v18.4s
+	WORD $0x3dc03493 // ldr q19, [x4, #208]
+	WORD $0x4e33f4a5 // fmax v5.4s, v5.4s, v19.4s
+	WORD $0x3dc02870 // ldr q16, [x3, #160]
+	WORD $0x3dc03871 // ldr q17, [x3, #224]
+	WORD $0x4e31f606 // fmax v6.4s, v16.4s, v17.4s
+	WORD $0x3dc02892 // ldr q18, [x4, #160]
+	WORD $0x4e32f4c6 // fmax v6.4s, v6.4s, v18.4s
+	WORD $0x3dc03893 // ldr q19, [x4, #224]
+	WORD $0x4e33f4c6 // fmax v6.4s, v6.4s, v19.4s
+	WORD $0x3dc02c70 // ldr q16, [x3, #176]
+	WORD $0x3dc03c71 // ldr q17, [x3, #240]
+	WORD $0x4e31f607 // fmax v7.4s, v16.4s, v17.4s
+	WORD $0x3dc02c92 // ldr q18, [x4, #176]
+	WORD $0x4e32f4e7 // fmax v7.4s, v7.4s, v18.4s
+	WORD $0x3dc03c93 // ldr q19, [x4, #240]
+	WORD $0x4e33f4e7 // fmax v7.4s, v7.4s, v19.4s
+	WORD $0x3dc04070 // ldr q16, [x3, #256]
+	WORD $0x3dc05071 // ldr q17, [x3, #320]
+	WORD $0x4e31f608 // fmax v8.4s, v16.4s, v17.4s
+	WORD $0x3dc04092 // ldr q18, [x4, #256]
+	WORD $0x4e32f508 // fmax v8.4s, v8.4s, v18.4s
+	WORD $0x3dc05093 // ldr q19, [x4, #320]
+	WORD $0x4e33f508 // fmax v8.4s, v8.4s, v19.4s
+	WORD $0x3dc04470 // ldr q16, [x3, #272]
+	WORD $0x3dc05471 // ldr q17, [x3, #336]
+	WORD $0x4e31f609 // fmax v9.4s, v16.4s, v17.4s
+	WORD $0x3dc04492 // ldr q18, [x4, #272]
+	WORD $0x4e32f529 // fmax v9.4s, v9.4s, v18.4s
+	WORD $0x3dc05493 // ldr q19, [x4, #336]
+	WORD $0x4e33f529 // fmax v9.4s, v9.4s, v19.4s
+	WORD $0x3dc04870 // ldr q16, [x3, #288]
+	WORD $0x3dc05871 // ldr q17, [x3, #352]
+	WORD $0x4e31f60a // fmax v10.4s, v16.4s, v17.4s
+	WORD $0x3dc04892 // ldr q18, [x4, #288]
+	WORD $0x4e32f54a // fmax v10.4s, v10.4s, v18.4s
+	WORD $0x3dc05893 // ldr q19, [x4, #352]
+	WORD $0x4e33f54a // fmax v10.4s, v10.4s, v19.4s
+	WORD $0x3dc04c70 // ldr q16, [x3, #304]
+	WORD $0x3dc05c71 // ldr q17, [x3, #368]
+	WORD $0x4e31f60b // fmax v11.4s, v16.4s, v17.4s
+	WORD $0x3dc04c92 // ldr q18, [x4, #304]
+	WORD $0x4e32f56b // fmax v11.4s, v11.4s, v18.4s
+	WORD $0x3dc05c93 // ldr q19, [x4, #368]
+	WORD $0x4e33f56b // fmax v11.4s, v11.4s, v19.4s
+	WORD $0x3dc06070 // ldr q16, [x3, #384]
+	WORD $0x3dc07071 // ldr q17, [x3, #448]
+	WORD $0x4e31f60c // fmax v12.4s, v16.4s, v17.4s
+	WORD $0x3dc06092 // ldr q18, [x4, #384]
+	WORD $0x4e32f58c // fmax v12.4s, v12.4s, v18.4s
+	WORD $0x3dc07093 // ldr q19, [x4, #448]
+	WORD $0x4e33f58c // fmax v12.4s, v12.4s, v19.4s
+	WORD $0x3dc06470 // ldr q16, [x3, #400]
+	WORD $0x3dc07471 // ldr q17, [x3, #464]
+	WORD $0x4e31f60d // fmax v13.4s, v16.4s, v17.4s
+	WORD $0x3dc06492 // ldr q18, [x4, #400]
+	WORD $0x4e32f5ad // fmax v13.4s, v13.4s, v18.4s
+	WORD $0x3dc07493 // ldr q19, [x4, #464]
+	WORD $0x4e33f5ad // fmax v13.4s, v13.4s, v19.4s
+	WORD $0x3dc06870 // ldr q16, [x3, #416]
+	WORD $0x3dc07871 // ldr q17, [x3, #480]
+	WORD $0x4e31f60e // fmax v14.4s, v16.4s, v17.4s
+	WORD $0x3dc06892 // ldr q18, [x4, #416]
+	WORD $0x4e32f5ce // fmax v14.4s, v14.4s, v18.4s
+	WORD $0x3dc07893 // ldr q19, [x4, #480]
+	WORD $0x4e33f5ce // fmax v14.4s, v14.4s, v19.4s
+	WORD $0x3dc06c70 // ldr q16, [x3, #432]
+	WORD $0x3dc07c71 // ldr q17, [x3, #496]
+	WORD $0x4e31f60f // fmax v15.4s, v16.4s, v17.4s
+	WORD $0x3dc06c92 // ldr q18, [x4, #432]
+	WORD $0x4e32f5ef // fmax v15.4s, v15.4s, v18.4s
+	WORD $0x3dc07c93 // ldr q19, [x4, #496]
+	WORD $0x4e33f5ef // fmax v15.4s, v15.4s, v19.4s
+	WORD $0x91080063 // add x3, x3, #512
+	WORD $0x91080084 // add x4, x4, #512
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added3
+	MOVD output_addStride(R0), R6
+	LSL $2, R6
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d400 // fadd v0.4s, v0.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d421 // fadd v1.4s, v1.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d442 // fadd v2.4s, v2.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d463 // fadd v3.4s, v3.4s, v16.4s
+	WORD $0x8b060042 // add x2, x2, x6
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d484 // fadd v4.4s, v4.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d4a5 // fadd v5.4s, v5.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d4c6 // fadd v6.4s, v6.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d4e7 // fadd v7.4s, v7.4s, v16.4s
+	WORD $0x8b060042 // add x2, x2, x6
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d508 // fadd v8.4s, v8.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d529 // fadd v9.4s, v9.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d54a // fadd v10.4s, v10.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d56b // fadd v11.4s, v11.4s, v16.4s
+	WORD $0x8b060042 // add x2, x2, x6
+	WORD $0x3dc00050 // ldr q16, [x2, #0]
+	WORD $0x4e30d58c // fadd v12.4s, v12.4s, v16.4s
+	WORD $0x3dc00450 // ldr q16, [x2, #16]
+	WORD $0x4e30d5ad // fadd v13.4s, v13.4s, v16.4s
+	WORD $0x3dc00850 // ldr q16, [x2, #32]
+	WORD $0x4e30d5ce // fadd v14.4s, v14.4s, v16.4s
+	WORD $0x3dc00c50 // ldr q16, [x2, #48]
+	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
+	WORD $0x8b060042 // add x2, x2, x6
+added3:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next5
+	JMP done4
+next5:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next6
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done4
+next6:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x3dc00631 // ldr q17, [x17, #16]
+	WORD $0x3dc00a32 // ldr q18, [x17, #32]
+	WORD $0x3dc00e33 // ldr q19, [x17, #48]
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4ea0f695 // fmin v21.4s, v20.4s, v0.4s
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e30cea0 // fmla v0.4s, v21.4s, v16.4s
+	WORD $0x4ea1f695 // fmin v21.4s, v20.4s, v1.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e31cea1 // fmla v1.4s, v21.4s, v17.4s
+	WORD $0x4ea2f695 // fmin v21.4s, v20.4s, v2.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e32cea2 // fmla v2.4s, v21.4s, v18.4s
+	WORD $0x4ea3f695 // fmin v21.4s, v20.4s, v3.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e33cea3 // fmla v3.4s, v21.4s, v19.4s
+	WORD $0x4ea4f695 // fmin v21.4s, v20.4s, v4.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e30cea4 // fmla v4.4s, v21.4s, v16.4s
+	WORD $0x4ea5f695 // fmin v21.4s, v20.4s, v5.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e31cea5 // fmla v5.4s, v21.4s, v17.4s
+	WORD $0x4ea6f695 // fmin v21.4s, v20.4s, v6.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e32cea6 // fmla v6.4s, v21.4s, v18.4s
+	WORD $0x4ea7f695 // fmin v21.4s, v20.4s, v7.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e33cea7 // fmla v7.4s, v21.4s, v19.4s
+	WORD $0x4ea8f695 // fmin v21.4s, v20.4s, v8.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e30cea8 // fmla v8.4s, v21.4s, v16.4s
+	WORD $0x4ea9f695 // fmin v21.4s, v20.4s, v9.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e31cea9 // fmla v9.4s, v21.4s, v17.4s
+	WORD $0x4eaaf695 // fmin v21.4s, v20.4s, v10.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e32ceaa // fmla v10.4s, v21.4s, v18.4s
+	WORD $0x4eabf695 // fmin v21.4s, v20.4s, v11.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e33ceab // fmla v11.4s, v21.4s, v19.4s
+	WORD $0x4eacf695 // fmin v21.4s, v20.4s, v12.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e30ceac // fmla v12.4s, v21.4s, v16.4s
+	WORD $0x4eadf695 // fmin v21.4s, v20.4s, v13.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e31cead // fmla v13.4s, v21.4s, v17.4s
+	WORD $0x4eaef695 // fmin v21.4s, v20.4s, v14.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e32ceae // fmla v14.4s, v21.4s, v18.4s
+	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
+done4:
+	MOVD output_dstStride(R0), R6
+	LSL $2, R6
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	WORD $0x3d80002c // str q12, [x1, #0]
+	WORD $0x3d80042d // str q13, [x1, #16]
+	WORD $0x3d80082e // str q14, [x1, #32]
+	WORD $0x3d800c2f // str q15, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done7
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x3d800230 // str q16, [x17, #0]
+done7:
+	WORD $0xf10010a5 // subs x5, x5, #4
+	BGE loop1
+done2:
+	WORD $0x910010a5 // add x5, x5, #4
+	WORD $0xf10000bf // cmp x5, #0
+	BNE next9
+	JMP done8
+next9:
+	WORD $0xf10004bf // cmp x5, #1
+	BNE next10
+	WORD $0x3dc00064 // ldr q4, [x3, #0]
+	WORD $0x3dc01065 // ldr q5, [x3, #64]
+	WORD $0x4e25f480 // fmax v0.4s, v4.4s, v5.4s
+	WORD $0x3dc00086 // ldr q6, [x4, #0]
+	WORD $0x4e26f400 // fmax v0.4s, v0.4s, v6.4s
+	WORD $0x3dc01087 // ldr q7, [x4, #64]
+	WORD $0x4e27f400 // fmax v0.4s, v0.4s, v7.4s
+	WORD $0x3dc00464 // ldr q4, [x3, #16]
+	WORD $0x3dc01465 // ldr q5, [x3, #80]
+	WORD $0x4e25f481 // fmax v1.4s, v4.4s, v5.4s
+	WORD $0x3dc00486 // ldr q6, [x4, #16]
+	WORD $0x4e26f421 // fmax v1.4s, v1.4s, v6.4s
+	WORD $0x3dc01487 // ldr q7, [x4, #80]
+	WORD $0x4e27f421 // fmax v1.4s, v1.4s, v7.4s
+	WORD $0x3dc00864 // ldr q4, [x3, #32]
+	WORD $0x3dc01865 // ldr q5, [x3, #96]
+	WORD $0x4e25f482 // fmax v2.4s, v4.4s, v5.4s
+	WORD $0x3dc00886 // ldr q6, [x4, #32]
+	WORD $0x4e26f442 // fmax v2.4s, v2.4s, v6.4s
+	WORD $0x3dc01887 // ldr q7, [x4, #96]
+	WORD $0x4e27f442 // fmax v2.4s, v2.4s, v7.4s
+	WORD $0x3dc00c64 // ldr q4, [x3, #48]
+	WORD $0x3dc01c65 // ldr q5, [x3, #112]
+	WORD $0x4e25f483 // fmax v3.4s, v4.4s, v5.4s
+	WORD $0x3dc00c86 // ldr q6, [x4, #48]
+	WORD $0x4e26f463 // fmax v3.4s, v3.4s, v6.4s
+	WORD $0x3dc01c87 // ldr q7, [x4, #112]
+	WORD $0x4e27f463 // fmax v3.4s, v3.4s, v7.4s
+	WORD $0x91020063 // add x3, x3, #128
+	WORD $0x91020084 // add x4, x4, #128
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added11
+	MOVD output_addStride(R0), R6
+	LSL $2, R6
+	WORD $0x3dc00044 // ldr q4, [x2, #0]
+	WORD $0x4e24d400 // fadd v0.4s, v0.4s, v4.4s
+	WORD $0x3dc00444 // ldr q4, [x2, #16]
+	WORD $0x4e24d421 // fadd v1.4s, v1.4s, v4.4s
+	WORD $0x3dc00844 // ldr q4, [x2, #32]
+	WORD $0x4e24d442 // fadd v2.4s, v2.4s, v4.4s
+	WORD $0x3dc00c44 // ldr q4, [x2, #48]
+	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
+	WORD $0x8b060042 // add x2, x2, x6
+added11:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next13
+	JMP done12
+next13:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next14
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done12
+next14:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x3dc00625 // ldr q5, [x17, #16]
+	WORD $0x3dc00a26 // ldr q6, [x17, #32]
+	WORD $0x3dc00e27 // ldr q7, [x17, #48]
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4ea0f509 // fmin v9.4s, v8.4s, v0.4s
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e24cd20 // fmla v0.4s, v9.4s, v4.4s
+	WORD $0x4ea1f509 // fmin v9.4s, v8.4s, v1.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e25cd21 // fmla v1.4s, v9.4s, v5.4s
+	WORD $0x4ea2f509 // fmin v9.4s, v8.4s, v2.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e26cd22 // fmla v2.4s, v9.4s, v6.4s
+	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
+done12:
+	MOVD output_dstStride(R0), R6
+	LSL $2, R6
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done15
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x3d800224 // str q4, [x17, #0]
+done15:
+	JMP done8
+next10:
+	WORD $0xf10008bf // cmp x5, #2
+	BNE next16
+	WORD $0x3dc00068 // ldr q8, [x3, #0]
+	WORD $0x3dc01069 // ldr q9, [x3, #64]
+	WORD $0x4e29f500 // fmax v0.4s, v8.4s, v9.4s
+	WORD $0x3dc0008a // ldr q10, [x4, #0]
+	WORD $0x4e2af400 // fmax v0.4s, v0.4s, v10.4s
+	WORD $0x3dc0108b // ldr q11, [x4, #64]
+	WORD $0x4e2bf400 // fmax v0.4s, v0.4s, v11.4s
+	WORD $0x3dc00468 // ldr q8, [x3, #16]
+	WORD $0x3dc01469 // ldr q9, [x3, #80]
+	WORD $0x4e29f501 // fmax v1.4s, v8.4s, v9.4s
+	WORD $0x3dc0048a // ldr q10, [x4, #16]
+	WORD $0x4e2af421 // fmax v1.4s, v1.4s, v10.4s
+	WORD $0x3dc0148b // ldr q11, [x4, #80]
+	WORD $0x4e2bf421 // fmax v1.4s, v1.4s, v11.4s
+	WORD $0x3dc00868 // ldr q8, [x3, #32]
+	WORD $0x3dc01869 // ldr q9, [x3, #96]
+	WORD $0x4e29f502 // fmax v2.4s, v8.4s, v9.4s
+	WORD $0x3dc0088a // ldr q10, [x4, #32]
+	WORD $0x4e2af442 // fmax v2.4s, v2.4s, v10.4s
+	WORD $0x3dc0188b // ldr q11, [x4, #96]
+	WORD $0x4e2bf442 // fmax v2.4s, v2.4s, v11.4s
+	WORD $0x3dc00c68 // ldr q8, [x3, #48]
+	WORD $0x3dc01c69 // ldr q9, [x3, #112]
+	WORD $0x4e29f503 // fmax v3.4s, v8.4s, v9.4s
+	WORD $0x3dc00c8a // ldr q10, [x4, #48]
+	WORD $0x4e2af463 // fmax v3.4s, v3.4s, v10.4s
+	WORD $0x3dc01c8b // ldr q11, [x4, #112]
+	WORD $0x4e2bf463 // fmax v3.4s, v3.4s, v11.4s
+	WORD $0x3dc02068 // ldr q8, [x3, #128]
+	WORD $0x3dc03069 // ldr q9, [x3, #192]
+	WORD $0x4e29f504 // fmax v4.4s, v8.4s, v9.4s
+	WORD $0x3dc0208a // ldr q10, [x4, #128]
+	WORD $0x4e2af484 // fmax v4.4s, v4.4s, v10.4s
+	WORD $0x3dc0308b // ldr q11, [x4, #192]
+	WORD $0x4e2bf484 // fmax v4.4s, v4.4s, v11.4s
+	WORD $0x3dc02468 // ldr q8, [x3, #144]
+	WORD $0x3dc03469 // ldr q9, [x3, #208]
+	WORD $0x4e29f505 // fmax v5.4s, v8.4s, v9.4s
+	WORD $0x3dc0248a // ldr q10, [x4, #144]
+	WORD $0x4e2af4a5 // fmax v5.4s, v5.4s, v10.4s
+	WORD $0x3dc0348b // ldr q11, [x4, #208]
+	WORD $0x4e2bf4a5 // fmax v5.4s, v5.4s, v11.4s
+	WORD $0x3dc02868 // ldr q8, [x3, #160]
+	WORD $0x3dc03869 // ldr q9, [x3, #224]
+	WORD $0x4e29f506 // fmax v6.4s, v8.4s, v9.4s
+	WORD $0x3dc0288a // ldr q10, [x4, #160]
+	WORD $0x4e2af4c6 // fmax v6.4s, v6.4s, v10.4s
+	WORD $0x3dc0388b // ldr q11, [x4, #224]
+	WORD $0x4e2bf4c6 // fmax v6.4s, v6.4s, v11.4s
+	WORD $0x3dc02c68 // ldr q8, [x3, #176]
+	WORD $0x3dc03c69 // ldr q9, [x3, #240]
+	WORD $0x4e29f507 // fmax v7.4s, v8.4s, v9.4s
+	WORD $0x3dc02c8a // ldr q10, [x4, #176]
+	WORD $0x4e2af4e7 // fmax v7.4s, v7.4s, v10.4s
+	WORD $0x3dc03c8b // ldr q11, [x4, #240]
+	WORD $0x4e2bf4e7 // fmax v7.4s, v7.4s, v11.4s
+	WORD $0x91040063 // add x3, x3, #256
+	WORD $0x91040084 // add x4, x4, #256
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added17
+	MOVD output_addStride(R0), R6
+	LSL $2, R6
+	WORD $0x3dc00048 // ldr q8, [x2, #0]
+	WORD $0x4e28d400 // fadd v0.4s, v0.4s, v8.4s
+	WORD $0x3dc00448 // ldr q8, [x2, #16]
+	WORD $0x4e28d421 // fadd v1.4s, v1.4s, v8.4s
+	WORD $0x3dc00848 // ldr q8, [x2, #32]
+	WORD $0x4e28d442 // fadd v2.4s, v2.4s, v8.4s
+	WORD $0x3dc00c48 // ldr q8, [x2, #48]
+	WORD $0x4e28d463 // fadd v3.4s, v3.4s, v8.4s
+	WORD $0x8b060042 // add x2, x2, x6
+	WORD $0x3dc00048 // ldr q8, [x2, #0]
+	WORD $0x4e28d484 // fadd v4.4s, v4.4s, v8.4s
+	WORD $0x3dc00448 // ldr q8, [x2, #16]
+	WORD $0x4e28d4a5 // fadd v5.4s, v5.4s, v8.4s
+	WORD $0x3dc00848 // ldr q8, [x2, #32]
+	WORD $0x4e28d4c6 // fadd v6.4s, v6.4s, v8.4s
+	WORD $0x3dc00c48 // ldr q8, [x2, #48]
+	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
+	WORD $0x8b060042 // add x2, x2, x6
+added17:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next19
+	JMP done18
+next19:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next20
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done18
+next20:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x3dc00629 // ldr q9, [x17, #16]
+	WORD $0x3dc00a2a // ldr q10, [x17, #32]
+	WORD $0x3dc00e2b // ldr q11, [x17, #48]
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4ea0f58d // fmin v13.4s, v12.4s, v0.4s
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e28cda0 // fmla v0.4s, v13.4s, v8.4s
+	WORD $0x4ea1f58d // fmin v13.4s, v12.4s, v1.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e29cda1 // fmla v1.4s, v13.4s, v9.4s
+	WORD $0x4ea2f58d // fmin v13.4s, v12.4s, v2.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e2acda2 // fmla v2.4s, v13.4s, v10.4s
+	WORD $0x4ea3f58d // fmin v13.4s, v12.4s, v3.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e2bcda3 // fmla v3.4s, v13.4s, v11.4s
+	WORD $0x4ea4f58d // fmin v13.4s, v12.4s, v4.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e28cda4 // fmla v4.4s, v13.4s, v8.4s
+	WORD $0x4ea5f58d // fmin v13.4s, v12.4s, v5.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e29cda5 // fmla v5.4s, v13.4s, v9.4s
+	WORD $0x4ea6f58d // fmin v13.4s, v12.4s, v6.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e2acda6 // fmla v6.4s, v13.4s, v10.4s
+	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
+done18:
+	MOVD output_dstStride(R0), R6
+	LSL $2, R6
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done21
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x3d800228 // str q8, [x17, #0]
+done21:
+	JMP done8
+next16:
+	WORD $0x3dc0006c // ldr q12, [x3, #0]
+	WORD $0x3dc0106d // ldr q13, [x3, #64]
+	WORD $0x4e2df580 // fmax v0.4s, v12.4s, v13.4s
+	WORD $0x3dc0008e // ldr q14, [x4, #0]
+	WORD $0x4e2ef400 // fmax v0.4s, v0.4s, v14.4s
+	WORD $0x3dc0108f // ldr q15, [x4, #64]
+	WORD $0x4e2ff400 // fmax v0.4s, v0.4s, v15.4s
+	WORD $0x3dc0046c // ldr q12, [x3, #16]
+	WORD $0x3dc0146d // ldr q13, [x3, #80]
+	WORD $0x4e2df581 // fmax v1.4s, v12.4s, v13.4s
+	WORD $0x3dc0048e // ldr q14, [x4, #16]
+	WORD $0x4e2ef421 // fmax v1.4s, v1.4s, v14.4s
+	WORD $0x3dc0148f // ldr q15, [x4, #80]
+	WORD $0x4e2ff421 // fmax v1.4s, v1.4s, v15.4s
+	WORD $0x3dc0086c // ldr q12, [x3, #32]
+	WORD $0x3dc0186d // ldr q13, [x3, #96]
+	WORD $0x4e2df582 // fmax v2.4s, v12.4s, v13.4s
+	WORD $0x3dc0088e // ldr q14, [x4, #32]
+	WORD $0x4e2ef442 // fmax v2.4s, v2.4s, v14.4s
+	WORD $0x3dc0188f // ldr q15, [x4, #96]
+	WORD $0x4e2ff442 // fmax v2.4s, v2.4s, v15.4s
+	WORD $0x3dc00c6c // ldr q12, [x3, #48]
+	WORD $0x3dc01c6d // ldr q13, [x3, #112]
+	WORD $0x4e2df583 // fmax v3.4s, v12.4s, v13.4s
+	WORD $0x3dc00c8e // ldr q14, [x4, #48]
+	WORD $0x4e2ef463 // fmax v3.4s, v3.4s, v14.4s
+	WORD $0x3dc01c8f // ldr q15, [x4, #112]
+	WORD $0x4e2ff463 // fmax v3.4s, v3.4s, v15.4s
+	WORD $0x3dc0206c // ldr q12, [x3, #128]
+	WORD $0x3dc0306d // ldr q13, [x3, #192]
+	WORD $0x4e2df584 // fmax v4.4s, v12.4s, v13.4s
+	WORD $0x3dc0208e // ldr q14, [x4, #128]
+	WORD $0x4e2ef484 // fmax v4.4s, v4.4s, v14.4s
+	WORD $0x3dc0308f // ldr q15, [x4, #192]
+	WORD $0x4e2ff484 // fmax v4.4s, v4.4s, v15.4s
+	WORD $0x3dc0246c // ldr q12, [x3, #144]
+	WORD $0x3dc0346d // ldr q13, [x3, #208]
+	WORD $0x4e2df585 // fmax v5.4s, v12.4s, v13.4s
+	WORD $0x3dc0248e // ldr q14, [x4, #144]
+	WORD $0x4e2ef4a5 // fmax v5.4s, v5.4s, v14.4s
+	WORD $0x3dc0348f // ldr q15, [x4, #208]
+	WORD $0x4e2ff4a5 // fmax v5.4s, v5.4s, v15.4s
+	WORD $0x3dc0286c // ldr q12, [x3, #160]
+	WORD $0x3dc0386d // ldr q13, [x3, #224]
+	WORD $0x4e2df586 // fmax v6.4s, v12.4s, v13.4s
+	WORD $0x3dc0288e // ldr q14, [x4, #160]
+	WORD $0x4e2ef4c6 // fmax v6.4s, v6.4s, v14.4s
+	WORD $0x3dc0388f // ldr q15, [x4, #224]
+	WORD $0x4e2ff4c6 // fmax v6.4s, v6.4s, v15.4s
+	WORD $0x3dc02c6c // ldr q12, [x3, #176]
+	WORD $0x3dc03c6d // ldr q13, [x3, #240]
+	WORD $0x4e2df587 // fmax v7.4s, v12.4s, v13.4s
+	WORD $0x3dc02c8e // ldr q14, [x4, #176]
+	WORD $0x4e2ef4e7 // fmax v7.4s, v7.4s, v14.4s
+	WORD $0x3dc03c8f // ldr q15, [x4, #240]
+	WORD $0x4e2ff4e7 // fmax v7.4s, v7.4s, v15.4s
+	WORD $0x3dc0406c // ldr q12, [x3, #256]
+	WORD $0x3dc0506d // ldr q13, [x3, #320]
+	WORD $0x4e2df588 // fmax v8.4s, v12.4s, v13.4s
+	WORD $0x3dc0408e // ldr q14, [x4, #256]
+	WORD $0x4e2ef508 // fmax v8.4s, v8.4s, v14.4s
+	WORD $0x3dc0508f // ldr q15, [x4, #320]
+	WORD $0x4e2ff508 // fmax v8.4s, v8.4s, v15.4s
+	WORD $0x3dc0446c // ldr q12, [x3, #272]
+	WORD $0x3dc0546d // ldr q13, [x3, #336]
+	WORD $0x4e2df589 // fmax v9.4s, v12.4s, v13.4s
+	WORD $0x3dc0448e // ldr q14, [x4, #272]
+	WORD $0x4e2ef529 // fmax v9.4s, v9.4s, v14.4s
+	WORD $0x3dc0548f // ldr q15, [x4, #336]
+	WORD $0x4e2ff529 // fmax v9.4s, v9.4s, v15.4s
+	WORD $0x3dc0486c // ldr q12, [x3, #288]
+	WORD $0x3dc0586d // ldr q13, [x3, #352]
+	WORD $0x4e2df58a // fmax v10.4s, v12.4s, v13.4s
+	WORD $0x3dc0488e // ldr q14, [x4, #288]
+	WORD $0x4e2ef54a // fmax v10.4s, v10.4s, v14.4s
+	WORD $0x3dc0588f // ldr q15, [x4, #352]
+	WORD $0x4e2ff54a // fmax v10.4s, v10.4s, v15.4s
+	WORD $0x3dc04c6c // ldr q12, [x3, #304]
+	WORD $0x3dc05c6d // ldr q13, [x3, #368]
+	WORD $0x4e2df58b // fmax v11.4s, v12.4s, v13.4s
+	WORD $0x3dc04c8e // ldr q14, [x4, #304]
+	WORD $0x4e2ef56b // fmax v11.4s, v11.4s, v14.4s
+	WORD $0x3dc05c8f // ldr q15, [x4, #368]
+	WORD $0x4e2ff56b // fmax v11.4s, v11.4s, v15.4s
+	WORD $0x91060063 // add x3, x3, #384
+	WORD $0x91060084 // add x4, x4, #384
+	WORD $0xf100005f // cmp x2, #0
+	BEQ added22
+	MOVD output_addStride(R0), R6
+	LSL $2, R6
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd400 // fadd v0.4s, v0.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd421 // fadd v1.4s, v1.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd442 // fadd v2.4s, v2.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd463 // fadd v3.4s, v3.4s, v12.4s
+	WORD $0x8b060042 // add x2, x2, x6
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd484 // fadd v4.4s, v4.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd4a5 // fadd v5.4s, v5.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd4c6 // fadd v6.4s, v6.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd4e7 // fadd v7.4s, v7.4s, v12.4s
+	WORD $0x8b060042 // add x2, x2, x6
+	WORD $0x3dc0004c // ldr q12, [x2, #0]
+	WORD $0x4e2cd508 // fadd v8.4s, v8.4s, v12.4s
+	WORD $0x3dc0044c // ldr q12, [x2, #16]
+	WORD $0x4e2cd529 // fadd v9.4s, v9.4s, v12.4s
+	WORD $0x3dc0084c // ldr q12, [x2, #32]
+	WORD $0x4e2cd54a // fadd v10.4s, v10.4s, v12.4s
+	WORD $0x3dc00c4c // ldr q12, [x2, #48]
+	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
+	WORD $0x8b060042 // add x2, x2, x6
+added22:
+	MOVD output_finish(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BNE next24
+	JMP done23
+next24:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next25
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done23
+next25:
+	MOVD output_slope(R0), R17
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x3dc0062d // ldr q13, [x17, #16]
+	WORD $0x3dc00a2e // ldr q14, [x17, #32]
+	WORD $0x3dc00e2f // ldr q15, [x17, #48]
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4ea0f611 // fmin v17.4s, v16.4s, v0.4s
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e2cce20 // fmla v0.4s, v17.4s, v12.4s
+	WORD $0x4ea1f611 // fmin v17.4s, v16.4s, v1.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e2dce21 // fmla v1.4s, v17.4s, v13.4s
+	WORD $0x4ea2f611 // fmin v17.4s, v16.4s, v2.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e2ece22 // fmla v2.4s, v17.4s, v14.4s
+	WORD $0x4ea3f611 // fmin v17.4s, v16.4s, v3.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e2fce23 // fmla v3.4s, v17.4s, v15.4s
+	WORD $0x4ea4f611 // fmin v17.4s, v16.4s, v4.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e2cce24 // fmla v4.4s, v17.4s, v12.4s
+	WORD $0x4ea5f611 // fmin v17.4s, v16.4s, v5.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e2dce25 // fmla v5.4s, v17.4s, v13.4s
+	WORD $0x4ea6f611 // fmin v17.4s, v16.4s, v6.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e2ece26 // fmla v6.4s, v17.4s, v14.4s
+	WORD $0x4ea7f611 // fmin v17.4s, v16.4s, v7.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e2fce27 // fmla v7.4s, v17.4s, v15.4s
+	WORD $0x4ea8f611 // fmin v17.4s, v16.4s, v8.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e2cce28 // fmla v8.4s, v17.4s, v12.4s
+	WORD $0x4ea9f611 // fmin v17.4s, v16.4s, v9.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
+	WORD $0x4eaaf611 // fmin v17.4s, v16.4s, v10.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2ece2a // fmla v10.4s, v17.4s, v14.4s
+	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
+done23:
+	MOVD output_dstStride(R0), R6
+	LSL $2, R6
+	WORD $0x3d800020 // str q0, [x1, #0]
+	WORD $0x3d800421 // str q1, [x1, #16]
+	WORD $0x3d800822 // str q2, [x1, #32]
+	WORD $0x3d800c23 // str q3, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	WORD $0x3d800024 // str q4, [x1, #0]
+	WORD $0x3d800425 // str q5, [x1, #16]
+	WORD $0x3d800826 // str q6, [x1, #32]
+	WORD $0x3d800c27 // str q7, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	WORD $0x3d800028 // str q8, [x1, #0]
+	WORD $0x3d800429 // str q9, [x1, #16]
+	WORD $0x3d80082a // str q10, [x1, #32]
+	WORD $0x3d800c2b // str q11, [x1, #48]
+	WORD $0x8b060021 // add x1, x1, x6
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done26
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x3d80022c // str q12, [x17, #0]
+done26:
+done8:
 	RET

@@ -5,23 +5,34 @@
 package kernel
 
 //go:noescape
-func depthwiseStride1Asm(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter)
+func depthwiseStep1Asm(out *output, rows [][]float32, f *DepthwiseFilter)
 
-func depthwiseStride1(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter) {
+func depthwiseStep1(out *output, rows [][]float32, f *DepthwiseFilter) {
 	if accelerated {
-		depthwiseStride1Asm(dst, dstStride, above, middle, below, f)
+		depthwiseStep1Asm(out, rows, f)
 		return
 	}
-	depthwiseStride1Go(dst, dstStride, above, middle, below, f)
+	depthwiseStep1Go(out, rows, f)
 }
 
 //go:noescape
-func depthwiseStride2Asm(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter)
+func depthwiseStep2Asm(out *output, rows [][]float32, f *DepthwiseFilter)
 
-func depthwiseStride2(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter) {
+func depthwiseStep2(out *output, rows [][]float32, f *DepthwiseFilter) {
 	if accelerated {
-		depthwiseStride2Asm(dst, dstStride, above, middle, below, f)
+		depthwiseStep2Asm(out, rows, f)
 		return
 	}
-	depthwiseStride2Go(dst, dstStride, above, middle, below, f)
+	depthwiseStep2Go(out, rows, f)
+}
+
+//go:noescape
+func maxPoolTilesAsm(out *output, upper, lower []float32)
+
+func maxPoolTiles(out *output, upper, lower []float32) {
+	if accelerated {
+		maxPoolTilesAsm(out, upper, lower)
+		return
+	}
+	maxPoolTilesGo(out, upper, lower)
 }

@@ -4,10 +4,12 @@
 
 package kernel
 
-func depthwiseStride1(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter) {
-	depthwiseStride1Go(dst, dstStride, above, middle, below, f)
+func depthwiseStep1(out *output, rows [][]float32, f *DepthwiseFilter) {
+	depthwiseStep1Go(out, rows, f)
 }
 
-func depthwiseStride2(dst []float32, dstStride int, above, middle, below []float32, f *DepthwiseFilter) {
-	depthwiseStride2Go(dst, dstStride, above, middle, below, f)
+func depthwiseStep2(out *output, rows [][]float32, f *DepthwiseFilter) {
+	depthwiseStep2Go(out, rows, f)
 }
+
+func maxPoolTiles(out *output, upper, lower []float32) { maxPoolTilesGo(out, upper, lower) }

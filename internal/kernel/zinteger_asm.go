@@ -16,12 +16,12 @@ func intTiles(out *output, in *intOperands) {
 }
 
 //go:noescape
-func quantizeAsm(dst, terms []int32, src []float32, cols int, factor float32)
+func quantizeAsm(dst, terms []int32, src []float32, cols, pitch int, factor float32)
 
-func quantize(dst, terms []int32, src []float32, cols int, factor float32) {
+func quantize(dst, terms []int32, src []float32, cols, pitch int, factor float32) {
 	if accelerated {
-		quantizeAsm(dst, terms, src, cols, factor)
+		quantizeAsm(dst, terms, src, cols, pitch, factor)
 		return
 	}
-	quantizeGo(dst, terms, src, cols, factor)
+	quantizeGo(dst, terms, src, cols, pitch, factor)
 }

@@ -6,6 +6,6 @@ package kernel
 
 func intTiles(out *output, in *intOperands) { intTilesGo(out, in) }
 
-func quantize(dst, terms []int32, src []float32, cols int, factor float32) {
-	quantizeGo(dst, terms, src, cols, factor)
+func quantize(dst, terms []int32, src []float32, cols, pitch int, factor float32) {
+	quantizeGo(dst, terms, src, cols, pitch, factor)
 }

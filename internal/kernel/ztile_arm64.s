@@ -270,54 +270,55 @@ next11:
 	WORD $0x3dc00631 // ldr q17, [x17, #16]
 	WORD $0x3dc00a32 // ldr q18, [x17, #32]
 	WORD $0x3dc00e33 // ldr q19, [x17, #48]
-	WORD $0x6e30dc14 // fmul v20.4s, v0.4s, v16.4s
-	WORD $0x4ea0e815 // fcmlt v21.4s, v0.4s, #0.0
-	WORD $0x6eb51e80 // bit v0.16b, v20.16b, v21.16b
-	WORD $0x6e31dc34 // fmul v20.4s, v1.4s, v17.4s
-	WORD $0x4ea0e835 // fcmlt v21.4s, v1.4s, #0.0
-	WORD $0x6eb51e81 // bit v1.16b, v20.16b, v21.16b
-	WORD $0x6e32dc54 // fmul v20.4s, v2.4s, v18.4s
-	WORD $0x4ea0e855 // fcmlt v21.4s, v2.4s, #0.0
-	WORD $0x6eb51e82 // bit v2.16b, v20.16b, v21.16b
-	WORD $0x6e33dc74 // fmul v20.4s, v3.4s, v19.4s
-	WORD $0x4ea0e875 // fcmlt v21.4s, v3.4s, #0.0
-	WORD $0x6eb51e83 // bit v3.16b, v20.16b, v21.16b
-	WORD $0x6e30dc94 // fmul v20.4s, v4.4s, v16.4s
-	WORD $0x4ea0e895 // fcmlt v21.4s, v4.4s, #0.0
-	WORD $0x6eb51e84 // bit v4.16b, v20.16b, v21.16b
-	WORD $0x6e31dcb4 // fmul v20.4s, v5.4s, v17.4s
-	WORD $0x4ea0e8b5 // fcmlt v21.4s, v5.4s, #0.0
-	WORD $0x6eb51e85 // bit v5.16b, v20.16b, v21.16b
-	WORD $0x6e32dcd4 // fmul v20.4s, v6.4s, v18.4s
-	WORD $0x4ea0e8d5 // fcmlt v21.4s, v6.4s, #0.0
-	WORD $0x6eb51e86 // bit v6.16b, v20.16b, v21.16b
-	WORD $0x6e33dcf4 // fmul v20.4s, v7.4s, v19.4s
-	WORD $0x4ea0e8f5 // fcmlt v21.4s, v7.4s, #0.0
-	WORD $0x6eb51e87 // bit v7.16b, v20.16b, v21.16b
-	WORD $0x6e30dd14 // fmul v20.4s, v8.4s, v16.4s
-	WORD $0x4ea0e915 // fcmlt v21.4s, v8.4s, #0.0
-	WORD $0x6eb51e88 // bit v8.16b, v20.16b, v21.16b
-	WORD $0x6e31dd34 // fmul v20.4s, v9.4s, v17.4s
-	WORD $0x4ea0e935 // fcmlt v21.4s, v9.4s, #0.0
-	WORD $0x6eb51e89 // bit v9.16b, v20.16b, v21.16b
-	WORD $0x6e32dd54 // fmul v20.4s, v10.4s, v18.4s
-	WORD $0x4ea0e955 // fcmlt v21.4s, v10.4s, #0.0
-	WORD $0x6eb51e8a // bit v10.16b, v20.16b, v21.16b
-	WORD $0x6e33dd74 // fmul v20.4s, v11.4s, v19.4s
-	WORD $0x4ea0e975 // fcmlt v21.4s, v11.4s, #0.0
-	WORD $0x6eb51e8b // bit v11.16b, v20.16b, v21.16b
-	WORD $0x6e30dd94 // fmul v20.4s, v12.4s, v16.4s
-	WORD $0x4ea0e995 // fcmlt v21.4s, v12.4s, #0.0
-	WORD $0x6eb51e8c // bit v12.16b, v20.16b, v21.16b
-	WORD $0x6e31ddb4 // fmul v20.4s, v13.4s, v17.4s
-	WORD $0x4ea0e9b5 // fcmlt v21.4s, v13.4s, #0.0
-	WORD $0x6eb51e8d // bit v13.16b, v20.16b, v21.16b
-	WORD $0x6e32ddd4 // fmul v20.4s, v14.4s, v18.4s
-	WORD $0x4ea0e9d5 // fcmlt v21.4s, v14.4s, #0.0
-	WORD $0x6eb51e8e // bit v14.16b, v20.16b, v21.16b
-	WORD $0x6e33ddf4 // fmul v20.4s, v15.4s, v19.4s
-	WORD $0x4ea0e9f5 // fcmlt v21.4s, v15.4s, #0.0
-	WORD $0x6eb51e8f // bit v15.16b, v20.16b, v21.16b
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4ea0f695 // fmin v21.4s, v20.4s, v0.4s
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e30cea0 // fmla v0.4s, v21.4s, v16.4s
+	WORD $0x4ea1f695 // fmin v21.4s, v20.4s, v1.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e31cea1 // fmla v1.4s, v21.4s, v17.4s
+	WORD $0x4ea2f695 // fmin v21.4s, v20.4s, v2.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e32cea2 // fmla v2.4s, v21.4s, v18.4s
+	WORD $0x4ea3f695 // fmin v21.4s, v20.4s, v3.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e33cea3 // fmla v3.4s, v21.4s, v19.4s
+	WORD $0x4ea4f695 // fmin v21.4s, v20.4s, v4.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e30cea4 // fmla v4.4s, v21.4s, v16.4s
+	WORD $0x4ea5f695 // fmin v21.4s, v20.4s, v5.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e31cea5 // fmla v5.4s, v21.4s, v17.4s
+	WORD $0x4ea6f695 // fmin v21.4s, v20.4s, v6.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e32cea6 // fmla v6.4s, v21.4s, v18.4s
+	WORD $0x4ea7f695 // fmin v21.4s, v20.4s, v7.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e33cea7 // fmla v7.4s, v21.4s, v19.4s
+	WORD $0x4ea8f695 // fmin v21.4s, v20.4s, v8.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e30cea8 // fmla v8.4s, v21.4s, v16.4s
+	WORD $0x4ea9f695 // fmin v21.4s, v20.4s, v9.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e31cea9 // fmla v9.4s, v21.4s, v17.4s
+	WORD $0x4eaaf695 // fmin v21.4s, v20.4s, v10.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e32ceaa // fmla v10.4s, v21.4s, v18.4s
+	WORD $0x4eabf695 // fmin v21.4s, v20.4s, v11.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e33ceab // fmla v11.4s, v21.4s, v19.4s
+	WORD $0x4eacf695 // fmin v21.4s, v20.4s, v12.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e30ceac // fmla v12.4s, v21.4s, v16.4s
+	WORD $0x4eadf695 // fmin v21.4s, v20.4s, v13.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e31cead // fmla v13.4s, v21.4s, v17.4s
+	WORD $0x4eaef695 // fmin v21.4s, v20.4s, v14.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e32ceae // fmla v14.4s, v21.4s, v18.4s
+	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
 done9:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
@@ -341,16 +342,54 @@ done9:
 	WORD $0x3d80082e // str q14, [x1, #32]
 	WORD $0x3d800c2f // str q15, [x1, #48]
 	WORD $0x8b070021 // add x1, x1, x7
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done12
+	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
+	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
+	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
+	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
+	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x3d800230 // str q16, [x17, #0]
+done12:
 	WORD $0xf10010c6 // subs x6, x6, #4
 	BGE loop1
 done2:
 	WORD $0x910010c6 // add x6, x6, #4
 	WORD $0xf10000df // cmp x6, #0
-	BNE next13
-	JMP done12
-next13:
-	WORD $0xf10004df // cmp x6, #1
 	BNE next14
+	JMP done13
+next14:
+	WORD $0xf10004df // cmp x6, #1
+	BNE next15
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -365,11 +404,11 @@ next13:
 	WORD $0x8b090108 // add x8, x8, x9
 	MOVD floatOperands_b(R3), R8
 	MOVD floatOperands_runs(R3), R9
-run15:
+run16:
 	MOVD floatOperands_run(R3), R10
 	WORD $0xf100114a // subs x10, x10, #4
-	BLT done17
-loop16:
+	BLT done18
+loop17:
 	WORD $0xad401905 // ldp q5, q6, [x8, #0]
 	WORD $0xad412107 // ldp q7, q8, [x8, #32]
 	WORD $0x3cc104e4 // ldr q4, [x7], #16
@@ -397,12 +436,12 @@ loop16:
 	WORD $0x4fa41983 // fmla v3.4s, v12.4s, v4.s[3]
 	WORD $0x91040108 // add x8, x8, #256
 	WORD $0xf100114a // subs x10, x10, #4
-	BGE loop16
-done17:
+	BGE loop17
+done18:
 	WORD $0x9100114a // add x10, x10, #4
 	WORD $0xf100054a // subs x10, x10, #1
-	BLT done19
-loop18:
+	BLT done20
+loop19:
 	WORD $0xad401905 // ldp q5, q6, [x8, #0]
 	WORD $0xad412107 // ldp q7, q8, [x8, #32]
 	WORD $0xbc4044e4 // ldr s4, [x7], #4
@@ -412,15 +451,15 @@ loop18:
 	WORD $0x4f841103 // fmla v3.4s, v8.4s, v4.s[0]
 	WORD $0x91010108 // add x8, x8, #64
 	WORD $0xf100054a // subs x10, x10, #1
-	BGE loop18
-done19:
+	BGE loop19
+done20:
 	WORD $0x9100054a // add x10, x10, #1
 	MOVD floatOperands_gapBytes(R3), R10
 	WORD $0x8b0a00e7 // add x7, x7, x10
 	WORD $0xf1000529 // subs x9, x9, #1
-	BGT run15
+	BGT run16
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added20
+	BEQ added21
 	MOVD output_addStride(R0), R7
 	LSL $2, R7
 	WORD $0x3dc00044 // ldr q4, [x2, #0]
@@ -432,14 +471,14 @@ done19:
 	WORD $0x3dc00c44 // ldr q4, [x2, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD $0x8b070042 // add x2, x2, x7
-added20:
+added21:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next22
-	JMP done21
-next22:
-	WORD $0xf100063f // cmp x17, #1
 	BNE next23
+	JMP done22
+next23:
+	WORD $0xf100063f // cmp x17, #1
+	BNE next24
 	FMOVS output_low(R0), F4
 	WORD $0x4e040484 // dup v4.4s, v4.s[0]
 	FMOVS output_high(R0), F5
@@ -452,26 +491,27 @@ next22:
 	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
 	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
 	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	JMP done21
-next23:
+	JMP done22
+next24:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x3dc00625 // ldr q5, [x17, #16]
 	WORD $0x3dc00a26 // ldr q6, [x17, #32]
 	WORD $0x3dc00e27 // ldr q7, [x17, #48]
-	WORD $0x6e24dc08 // fmul v8.4s, v0.4s, v4.4s
-	WORD $0x4ea0e809 // fcmlt v9.4s, v0.4s, #0.0
-	WORD $0x6ea91d00 // bit v0.16b, v8.16b, v9.16b
-	WORD $0x6e25dc28 // fmul v8.4s, v1.4s, v5.4s
-	WORD $0x4ea0e829 // fcmlt v9.4s, v1.4s, #0.0
-	WORD $0x6ea91d01 // bit v1.16b, v8.16b, v9.16b
-	WORD $0x6e26dc48 // fmul v8.4s, v2.4s, v6.4s
-	WORD $0x4ea0e849 // fcmlt v9.4s, v2.4s, #0.0
-	WORD $0x6ea91d02 // bit v2.16b, v8.16b, v9.16b
-	WORD $0x6e27dc68 // fmul v8.4s, v3.4s, v7.4s
-	WORD $0x4ea0e869 // fcmlt v9.4s, v3.4s, #0.0
-	WORD $0x6ea91d03 // bit v3.16b, v8.16b, v9.16b
-done21:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4ea0f509 // fmin v9.4s, v8.4s, v0.4s
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e24cd20 // fmla v0.4s, v9.4s, v4.4s
+	WORD $0x4ea1f509 // fmin v9.4s, v8.4s, v1.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e25cd21 // fmla v1.4s, v9.4s, v5.4s
+	WORD $0x4ea2f509 // fmin v9.4s, v8.4s, v2.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e26cd22 // fmla v2.4s, v9.4s, v6.4s
+	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
+done22:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -479,10 +519,24 @@ done21:
 	WORD $0x3d800822 // str q2, [x1, #32]
 	WORD $0x3d800c23 // str q3, [x1, #48]
 	WORD $0x8b070021 // add x1, x1, x7
-	JMP done12
-next14:
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done25
+	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x3d800224 // str q4, [x17, #0]
+done25:
+	JMP done13
+next15:
 	WORD $0xf10008df // cmp x6, #2
-	BNE next24
+	BNE next26
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -505,11 +559,11 @@ next14:
 	WORD $0x8b0a0129 // add x9, x9, x10
 	MOVD floatOperands_b(R3), R9
 	MOVD floatOperands_runs(R3), R10
-run25:
+run27:
 	MOVD floatOperands_run(R3), R11
 	WORD $0xf100116b // subs x11, x11, #4
-	BLT done27
-loop26:
+	BLT done29
+loop28:
 	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0xad41352c // ldp q12, q13, [x9, #32]
 	WORD $0x3cc104e8 // ldr q8, [x7], #16
@@ -554,12 +608,12 @@ loop26:
 	WORD $0x4fa91a27 // fmla v7.4s, v17.4s, v9.s[3]
 	WORD $0x91040129 // add x9, x9, #256
 	WORD $0xf100116b // subs x11, x11, #4
-	BGE loop26
-done27:
+	BGE loop28
+done29:
 	WORD $0x9100116b // add x11, x11, #4
 	WORD $0xf100056b // subs x11, x11, #1
-	BLT done29
-loop28:
+	BLT done31
+loop30:
 	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0xad41352c // ldp q12, q13, [x9, #32]
 	WORD $0xbc4044e8 // ldr s8, [x7], #4
@@ -574,16 +628,16 @@ loop28:
 	WORD $0x4f8911a7 // fmla v7.4s, v13.4s, v9.s[0]
 	WORD $0x91010129 // add x9, x9, #64
 	WORD $0xf100056b // subs x11, x11, #1
-	BGE loop28
-done29:
+	BGE loop30
+done31:
 	WORD $0x9100056b // add x11, x11, #1
 	MOVD floatOperands_gapBytes(R3), R11
 	WORD $0x8b0b00e7 // add x7, x7, x11
 	WORD $0x8b0b0108 // add x8, x8, x11
 	WORD $0xf100054a // subs x10, x10, #1
-	BGT run25
+	BGT run27
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added30
+	BEQ added32
 	MOVD output_addStride(R0), R7
 	LSL $2, R7
 	WORD $0x3dc00048 // ldr q8, [x2, #0]
@@ -604,14 +658,14 @@ done29:
 	WORD $0x3dc00c48 // ldr q8, [x2, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x8b070042 // add x2, x2, x7
-added30:
+added32:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next32
-	JMP done31
-next32:
+	BNE next34
+	JMP done33
+next34:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next33
+	BNE next35
 	FMOVS output_low(R0), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
 	FMOVS output_high(R0), F9
@@ -632,38 +686,39 @@ next32:
 	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
 	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
 	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	JMP done31
-next33:
+	JMP done33
+next35:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x3dc00629 // ldr q9, [x17, #16]
 	WORD $0x3dc00a2a // ldr q10, [x17, #32]
 	WORD $0x3dc00e2b // ldr q11, [x17, #48]
-	WORD $0x6e28dc0c // fmul v12.4s, v0.4s, v8.4s
-	WORD $0x4ea0e80d // fcmlt v13.4s, v0.4s, #0.0
-	WORD $0x6ead1d80 // bit v0.16b, v12.16b, v13.16b
-	WORD $0x6e29dc2c // fmul v12.4s, v1.4s, v9.4s
-	WORD $0x4ea0e82d // fcmlt v13.4s, v1.4s, #0.0
-	WORD $0x6ead1d81 // bit v1.16b, v12.16b, v13.16b
-	WORD $0x6e2adc4c // fmul v12.4s, v2.4s, v10.4s
-	WORD $0x4ea0e84d // fcmlt v13.4s, v2.4s, #0.0
-	WORD $0x6ead1d82 // bit v2.16b, v12.16b, v13.16b
-	WORD $0x6e2bdc6c // fmul v12.4s, v3.4s, v11.4s
-	WORD $0x4ea0e86d // fcmlt v13.4s, v3.4s, #0.0
-	WORD $0x6ead1d83 // bit v3.16b, v12.16b, v13.16b
-	WORD $0x6e28dc8c // fmul v12.4s, v4.4s, v8.4s
-	WORD $0x4ea0e88d // fcmlt v13.4s, v4.4s, #0.0
-	WORD $0x6ead1d84 // bit v4.16b, v12.16b, v13.16b
-	WORD $0x6e29dcac // fmul v12.4s, v5.4s, v9.4s
-	WORD $0x4ea0e8ad // fcmlt v13.4s, v5.4s, #0.0
-	WORD $0x6ead1d85 // bit v5.16b, v12.16b, v13.16b
-	WORD $0x6e2adccc // fmul v12.4s, v6.4s, v10.4s
-	WORD $0x4ea0e8cd // fcmlt v13.4s, v6.4s, #0.0
-	WORD $0x6ead1d86 // bit v6.16b, v12.16b, v13.16b
-	WORD $0x6e2bdcec // fmul v12.4s, v7.4s, v11.4s
-	WORD $0x4ea0e8ed // fcmlt v13.4s, v7.4s, #0.0
-	WORD $0x6ead1d87 // bit v7.16b, v12.16b, v13.16b
-done31:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4ea0f58d // fmin v13.4s, v12.4s, v0.4s
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e28cda0 // fmla v0.4s, v13.4s, v8.4s
+	WORD $0x4ea1f58d // fmin v13.4s, v12.4s, v1.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e29cda1 // fmla v1.4s, v13.4s, v9.4s
+	WORD $0x4ea2f58d // fmin v13.4s, v12.4s, v2.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e2acda2 // fmla v2.4s, v13.4s, v10.4s
+	WORD $0x4ea3f58d // fmin v13.4s, v12.4s, v3.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e2bcda3 // fmla v3.4s, v13.4s, v11.4s
+	WORD $0x4ea4f58d // fmin v13.4s, v12.4s, v4.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e28cda4 // fmla v4.4s, v13.4s, v8.4s
+	WORD $0x4ea5f58d // fmin v13.4s, v12.4s, v5.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e29cda5 // fmla v5.4s, v13.4s, v9.4s
+	WORD $0x4ea6f58d // fmin v13.4s, v12.4s, v6.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e2acda6 // fmla v6.4s, v13.4s, v10.4s
+	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
+done33:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -676,8 +731,30 @@ done31:
 	WORD $0x3d800826 // str q6, [x1, #32]
 	WORD $0x3d800c27 // str q7, [x1, #48]
 	WORD $0x8b070021 // add x1, x1, x7
-	JMP done12
-next24:
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done36
+	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x3d800228 // str q8, [x17, #0]
+done36:
+	JMP done13
+next26:
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -708,11 +785,11 @@ next24:
 	WORD $0x8b0b014a // add x10, x10, x11
 	MOVD floatOperands_b(R3), R10
 	MOVD floatOperands_runs(R3), R11
-run34:
+run37:
 	MOVD floatOperands_run(R3), R12
 	WORD $0xf100118c // subs x12, x12, #4
-	BLT done36
-loop35:
+	BLT done39
+loop38:
 	WORD $0xad40414f // ldp q15, q16, [x10, #0]
 	WORD $0xad414951 // ldp q17, q18, [x10, #32]
 	WORD $0x3cc104ec // ldr q12, [x7], #16
@@ -774,12 +851,12 @@ loop35:
 	WORD $0x4fae1acb // fmla v11.4s, v22.4s, v14.s[3]
 	WORD $0x9104014a // add x10, x10, #256
 	WORD $0xf100118c // subs x12, x12, #4
-	BGE loop35
-done36:
+	BGE loop38
+done39:
 	WORD $0x9100118c // add x12, x12, #4
 	WORD $0xf100058c // subs x12, x12, #1
-	BLT done38
-loop37:
+	BLT done41
+loop40:
 	WORD $0xad40414f // ldp q15, q16, [x10, #0]
 	WORD $0xad414951 // ldp q17, q18, [x10, #32]
 	WORD $0xbc4044ec // ldr s12, [x7], #4
@@ -799,17 +876,17 @@ loop37:
 	WORD $0x4f8e124b // fmla v11.4s, v18.4s, v14.s[0]
 	WORD $0x9101014a // add x10, x10, #64
 	WORD $0xf100058c // subs x12, x12, #1
-	BGE loop37
-done38:
+	BGE loop40
+done41:
 	WORD $0x9100058c // add x12, x12, #1
 	MOVD floatOperands_gapBytes(R3), R12
 	WORD $0x8b0c00e7 // add x7, x7, x12
 	WORD $0x8b0c0108 // add x8, x8, x12
 	WORD $0x8b0c0129 // add x9, x9, x12
 	WORD $0xf100056b // subs x11, x11, #1
-	BGT run34
+	BGT run37
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added39
+	BEQ added42
 	MOVD output_addStride(R0), R7
 	LSL $2, R7
 	WORD $0x3dc0004c // ldr q12, [x2, #0]
@@ -839,14 +916,14 @@ done38:
 	WORD $0x3dc00c4c // ldr q12, [x2, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	WORD $0x8b070042 // add x2, x2, x7
-added39:
+added42:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next41
-	JMP done40
-next41:
+	BNE next44
+	JMP done43
+next44:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next42
+	BNE next45
 	FMOVS output_low(R0), F12
 	WORD $0x4e04058c // dup v12.4s, v12.s[0]
 	FMOVS output_high(R0), F13
@@ -875,50 +952,51 @@ next41:
 	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
 	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
 	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	JMP done40
-next42:
+	JMP done43
+next45:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x3dc0062d // ldr q13, [x17, #16]
 	WORD $0x3dc00a2e // ldr q14, [x17, #32]
 	WORD $0x3dc00e2f // ldr q15, [x17, #48]
-	WORD $0x6e2cdc10 // fmul v16.4s, v0.4s, v12.4s
-	WORD $0x4ea0e811 // fcmlt v17.4s, v0.4s, #0.0
-	WORD $0x6eb11e00 // bit v0.16b, v16.16b, v17.16b
-	WORD $0x6e2ddc30 // fmul v16.4s, v1.4s, v13.4s
-	WORD $0x4ea0e831 // fcmlt v17.4s, v1.4s, #0.0
-	WORD $0x6eb11e01 // bit v1.16b, v16.16b, v17.16b
-	WORD $0x6e2edc50 // fmul v16.4s, v2.4s, v14.4s
-	WORD $0x4ea0e851 // fcmlt v17.4s, v2.4s, #0.0
-	WORD $0x6eb11e02 // bit v2.16b, v16.16b, v17.16b
-	WORD $0x6e2fdc70 // fmul v16.4s, v3.4s, v15.4s
-	WORD $0x4ea0e871 // fcmlt v17.4s, v3.4s, #0.0
-	WORD $0x6eb11e03 // bit v3.16b, v16.16b, v17.16b
-	WORD $0x6e2cdc90 // fmul v16.4s, v4.4s, v12.4s
-	WORD $0x4ea0e891 // fcmlt v17.4s, v4.4s, #0.0
-	WORD $0x6eb11e04 // bit v4.16b, v16.16b, v17.16b
-	WORD $0x6e2ddcb0 // fmul v16.4s, v5.4s, v13.4s
-	WORD $0x4ea0e8b1 // fcmlt v17.4s, v5.4s, #0.0
-	WORD $0x6eb11e05 // bit v5.16b, v16.16b, v17.16b
-	WORD $0x6e2edcd0 // fmul v16.4s, v6.4s, v14.4s
-	WORD $0x4ea0e8d1 // fcmlt v17.4s, v6.4s, #0.0
-	WORD $0x6eb11e06 // bit v6.16b, v16.16b, v17.16b
-	WORD $0x6e2fdcf0 // fmul v16.4s, v7.4s, v15.4s
-	WORD $0x4ea0e8f1 // fcmlt v17.4s, v7.4s, #0.0
-	WORD $0x6eb11e07 // bit v7.16b, v16.16b, v17.16b
-	WORD $0x6e2cdd10 // fmul v16.4s, v8.4s, v12.4s
-	WORD $0x4ea0e911 // fcmlt v17.4s, v8.4s, #0.0
-	WORD $0x6eb11e08 // bit v8.16b, v16.16b, v17.16b
-	WORD $0x6e2ddd30 // fmul v16.4s, v9.4s, v13.4s
-	WORD $0x4ea0e931 // fcmlt v17.4s, v9.4s, #0.0
-	WORD $0x6eb11e09 // bit v9.16b, v16.16b, v17.16b
-	WORD $0x6e2edd50 // fmul v16.4s, v10.4s, v14.4s
-	WORD $0x4ea0e951 // fcmlt v17.4s, v10.4s, #0.0
-	WORD $0x6eb11e0a // bit v10.16b, v16.16b, v17.16b
-	WORD $0x6e2fdd70 // fmul v16.4s, v11.4s, v15.4s
-	WORD $0x4ea0e971 // fcmlt v17.4s, v11.4s, #0.0
-	WORD $0x6eb11e0b // bit v11.16b, v16.16b, v17.16b
-done40:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4ea0f611 // fmin v17.4s, v16.4s, v0.4s
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e2cce20 // fmla v0.4s, v17.4s, v12.4s
+	WORD $0x4ea1f611 // fmin v17.4s, v16.4s, v1.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e2dce21 // fmla v1.4s, v17.4s, v13.4s
+	WORD $0x4ea2f611 // fmin v17.4s, v16.4s, v2.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e2ece22 // fmla v2.4s, v17.4s, v14.4s
+	WORD $0x4ea3f611 // fmin v17.4s, v16.4s, v3.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e2fce23 // fmla v3.4s, v17.4s, v15.4s
+	WORD $0x4ea4f611 // fmin v17.4s, v16.4s, v4.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e2cce24 // fmla v4.4s, v17.4s, v12.4s
+	WORD $0x4ea5f611 // fmin v17.4s, v16.4s, v5.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e2dce25 // fmla v5.4s, v17.4s, v13.4s
+	WORD $0x4ea6f611 // fmin v17.4s, v16.4s, v6.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e2ece26 // fmla v6.4s, v17.4s, v14.4s
+	WORD $0x4ea7f611 // fmin v17.4s, v16.4s, v7.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e2fce27 // fmla v7.4s, v17.4s, v15.4s
+	WORD $0x4ea8f611 // fmin v17.4s, v16.4s, v8.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e2cce28 // fmla v8.4s, v17.4s, v12.4s
+	WORD $0x4ea9f611 // fmin v17.4s, v16.4s, v9.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2dce29 // fmla v9.4s, v17.4s, v13.4s
+	WORD $0x4eaaf611 // fmin v17.4s, v16.4s, v10.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2ece2a // fmla v10.4s, v17.4s, v14.4s
+	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
+done43:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -936,5 +1014,35 @@ done40:
 	WORD $0x3d80082a // str q10, [x1, #32]
 	WORD $0x3d800c2b // str q11, [x1, #48]
 	WORD $0x8b070021 // add x1, x1, x7
-done12:
+	MOVD output_peak(R0), R17
+	WORD $0xf100023f // cmp x17, #0
+	BEQ done46
+	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
+	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
+	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
+	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
+	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
+	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
+	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
+	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
+	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
+	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
+	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
+	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
+	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
+	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x3d80022c // str q12, [x17, #0]
+done46:
+done13:
 	RET

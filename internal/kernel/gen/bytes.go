@@ -4,6 +4,7 @@ func init() {
 	families = append(families, family{name: "bytes", emit: func(a *asm) {
 		emitDotBytes(a)
 		emitWiden(a)
+		emitRound(a)
 	}})
 }
 
@@ -98,6 +99,29 @@ func emitWiden(a *asm) {
 			a.Unary("VCVTDQ2PS", "scvtf", v, v)
 			a.Mul(v, v, factor)
 			a.Store(v, dst, 0)
+		})
+	})
+}
+
+func emitRound(a *asm) {
+	a.Func("round(dst []int16, src []float32, factor float32)", func() {
+		dst, src, n := a.Arg("dst_base"), a.Arg("src_base"), a.Arg("dst_len")
+		factor, v := a.Splat(a.Param("factor")), a.Vecs(2)
+		a.While(n, 2*a.Lanes(), func() {
+			for i, part := range v {
+				a.Load(part, src, i*a.VecBytes())
+				a.Mul(part, part, factor)
+				a.Unary("VCVTPS2DQ", "fcvtns", part, part)
+			}
+			if a.neon {
+				a.ARM("uzp1 %s.8h, %[1]s.8h, %s.8h", v[0], v[1])
+			} else {
+				a.X86("VPACKSSDW %s, %s, %[2]s", v[1], v[0])
+				a.X86("VPERMQ $0xd8, %s, %[1]s", v[0])
+			}
+			a.Store(v[0], dst, 0)
+			a.Advance(src, 2*a.VecBytes())
+			a.Advance(dst, a.VecBytes())
 		})
 	})
 }

@@ -140,20 +140,6 @@ func (a *asm) Clamp(x, low, high vec) {
 	a.Min(x, high, x)
 }
 
-// PReLU multiplies the negative lanes of x by slope.
-func (a *asm) PReLU(x, slope, temp vec) {
-	a.Mul(temp, x, slope)
-	if !a.neon {
-		a.X86("VBLENDVPS %s, %s, %[1]s, %[1]s", x, temp)
-		return
-	}
-	a.Scope(func() {
-		negative := a.Vec()
-		a.ARM("fcmlt %s.4s, %s.4s, #0.0", negative, x)
-		a.ARM("bit %s.16b, %s.16b, %s.16b", x, temp, negative)
-	})
-}
-
 // Reduce folds the lanes of v with op, and stores the 32-bit result at a Param.
 func (a *asm) Reduce(operand string, v vec, op func(d, x, y vec)) {
 	a.Scope(func() {

@@ -49,6 +49,15 @@ func (t tiles) loadPanelRow(v []vec, field string) {
 	}
 }
 
+func (t tiles) startFromBias(sums [][]vec) {
+	t.loadPanelRow(sums[0], t.Field(t.out, "output_bias"))
+	for _, row := range sums[1:] {
+		for i, v := range row {
+			t.Move(v, sums[0][i])
+		}
+	}
+}
+
 func (t tiles) finish(sums [][]vec) {
 	eachRow := func(pointer reg, strideField string, body func(v vec, offset int)) {
 		t.Scope(func() {
@@ -78,11 +87,27 @@ func (t tiles) finish(sums [][]vec) {
 		low, high := t.Splat(t.Field(t.out, "output_low")), t.Splat(t.Field(t.out, "output_high"))
 		eachSum(func(v vec, _ int) { t.Clamp(v, low, high) })
 	}, func() {
-		slopes, temp := t.Vecs(len(sums[0])), t.Vec()
+		slopes, zero, negative := t.Vecs(len(sums[0])), t.Vec(), t.Vec()
 		t.loadPanelRow(slopes, t.Field(t.out, "output_slope"))
-		eachSum(func(v vec, column int) { t.PReLU(v, slopes[column], temp) })
+		t.Zero(zero)
+		eachSum(func(v vec, column int) {
+			t.Min(negative, zero, v)
+			t.Max(v, zero, v)
+			t.MulAdd(v, negative, slopes[column])
+		})
 	})
 	eachRow(t.dst, "output_dstStride", func(v vec, offset int) { t.Store(v, t.dst, offset) })
+
+	done := t.NewLabel("done")
+	t.Set(t.Temp(), t.Field(t.out, "output_peak"))
+	t.JumpIf(t.Temp(), "EQ", 0, done)
+	peak := t.Loaded(t.Temp(), 0)
+	eachSum(func(v vec, _ int) {
+		t.Op("VPADDD", "add", v, v, v) // drops the sign
+		t.Op("VPMAXUD", "umax", peak, peak, v)
+	})
+	t.Store(peak, t.Temp(), 0)
+	t.Label(done)
 }
 
 func emitFloatTiles(a *asm) {
@@ -90,12 +115,7 @@ func emitFloatTiles(a *asm) {
 		t, in := newTiles(a), a.Arg("in")
 		next, stride := a.Fetch(a.Field(in, "floatOperands_a")), a.FetchBytes(a.Field(in, "floatOperands_stride"))
 		t.each(pick(a, 6, 4), func(sums [][]vec) {
-			t.loadPanelRow(sums[0], a.Field(t.out, "output_bias"))
-			for _, row := range sums[1:] {
-				for i, v := range row {
-					a.Move(v, sums[0][i])
-				}
-			}
+			t.startFromBias(sums)
 			// amd64 reaches three rows from one pointer, by indexing.
 			var rows []reg
 			for i := range sums {
