@@ -11,24 +11,29 @@ import (
 	"sync"
 )
 
-var windows = sync.Pool{New: func() any { return new([4 * readBytes]byte) }}
+type fileWindow [4 * readBytes]byte
+
+var windows = sync.Pool{New: func() any { return new(fileWindow) }}
 
 // fileStream is a stream that borrows its memory, as a folder makes one for each file.
 type fileStream struct {
 	Stream
-	memory *[4 * readBytes]byte
-	file   *os.File
+	memory *fileWindow
 }
 
 func newFileStream(file *os.File) *fileStream {
-	memory := windows.Get().(*[4 * readBytes]byte)
-	return &fileStream{Stream{w: window{r: file, memory: memory[:]}}, memory, file}
+	memory := windows.Get().(*fileWindow)
+	s := &fileStream{Stream{w: window{r: file, memory: memory[:]}}, memory}
+	if info, err := file.Stat(); err == nil {
+		s.w.size = info.Size()
+	}
+	return s
 }
 
 func (s *fileStream) recycle() { windows.Put(s.memory) }
 
 func (s *fileStream) errNoPicture() error {
-	if info, err := s.file.Stat(); err == nil && info.Size() == 0 {
+	if s.w.size == 0 {
 		return errEmpty()
 	}
 	if s.video.w > 0 {

@@ -1,9 +1,10 @@
 package preprocess
 
 import (
-	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"facerec/internal/hint"
 )
@@ -122,22 +123,37 @@ func findPicture(data []byte, end int) (at int, found bool) {
 // sniffStrictly asks for more evidence than sniff, so that pixels never pass for a signature.
 func sniffStrictly(head []byte) format {
 	f := sniff(head)
-	switch f {
-	case jpegFile:
-		if len(head) < 10 {
-			return undecided
+	switch {
+	case f == jpegFile && len(head) < 10, f == bmpFile && len(head) < 28:
+		return undecided
+	case f == jpegFile:
+		return confirmJPEG(head)
+	case f == bmpFile:
+		planes := head[26:28]
+		if head[14] == bmpOS2Header {
+			planes = head[22:24]
 		}
-		marker, name := head[3], head[6:10]
-		opens := marker&0xf0 == app0 || marker == dqt || marker == dht || marker == com || marker == dri || marker == sof0 || marker == sof2
-		if !opens || head[4] > 1 && !bytes.Contains([]byte("JFIF Exif http ICC_"), name) {
-			return unknown
-		}
-	case bmpFile:
-		if !bmpHeaderSize(int(head[14])) {
+		if !bmpHeaderSize(int(head[14])) || string(planes) != "\x01\x00" {
 			return unknown
 		}
 	}
 	return f
+}
+
+// confirmJPEG wants a first segment with a known name, or a short one with a marker after it.
+func confirmJPEG(head []byte) format {
+	marker, end := head[3], 4+int(binary.BigEndian.Uint16(head[4:]))
+	switch {
+	case marker&0xf0 == app0 && slices.Contains([]string{"JFIF", "Exif", "http", "ICC_"}, string(head[6:10])):
+		return jpegFile
+	case marker&0xf0 != app0 && !slices.Contains([]byte{dqt, dht, com, dri, sof0, sof2}, marker), end > 512:
+		return unknown
+	case len(head) < end+2:
+		return undecided
+	case head[end] != 0xff || head[end+1] < sof0:
+		return unknown
+	}
+	return jpegFile
 }
 
 func (f format) streamable() bool {

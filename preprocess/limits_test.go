@@ -103,6 +103,15 @@ func TestBlankPicturesAreNoFalseClaims(t *testing.T) {
 	}
 }
 
+func TestALargeFileIsHeldOnce(t *testing.T) {
+	const side = 2000
+	path := written(t, append(fmt.Appendf(nil, "P5 %d %[1]d 255\n", side), make([]byte, side*side)...))
+	var err error
+	if used := allocated(func() { _, err = DecodeFile(path) }); err != nil || used > side*side*3/2 {
+		t.Errorf("%v, with %d bytes allocated", err, used)
+	}
+}
+
 func TestLongStreamsTakeNoMoreMemory(t *testing.T) {
 	var frames []io.Reader
 	for i := range 2000 {

@@ -77,6 +77,33 @@ func TestReadingRecoversAfterABrokenFrame(t *testing.T) {
 	}
 }
 
+func TestPixelsDoNotPassForASignature(t *testing.T) {
+	for _, lookalike := range []string{"\xff\xd8\xff\xe5\x00\x20", "\xff\xd8\xff\xdb\x01\x00", "BMabcdefghij\x00\x00\x28\x00\x00\x00"} {
+		data := slices.Concat([]byte("P5 30 30 255\n"+lookalike), make([]byte, 900-len(lookalike)))
+		expectStream(t, lookalike, slices.Concat(data, data), outcomeOf(Decode(data)), outcomeOf(Decode(data)))
+	}
+}
+
+// Pictures this large change hands without a copy, and must not share memory with those after them.
+func TestLargePicturesStayWhole(t *testing.T) {
+	var data []byte
+	var want, got []outcome
+	for i := range 4 {
+		picture := append([]byte("P5 600 500 255\n"), noiseBytes(i, 600*500)...)
+		data, want = append(data, picture...), append(want, outcomeOf(Decode(picture)))
+	}
+	var held []Encoded
+	for _, e := range ReadFile(written(t, data)) {
+		held = append(held, e)
+	}
+	for _, e := range held {
+		got = append(got, outcomeOf(e.Decode()))
+	}
+	if recycled := streamOutcomes(t, bytes.NewReader(data), StreamOptions{}); !slices.Equal(got, want) || !slices.Equal(recycled, want) {
+		t.Errorf("got %x and %x, want %x", got, recycled, want)
+	}
+}
+
 func TestATIFFStandsAlone(t *testing.T) {
 	tiff, png := sample(t, "lzw.tiff"), sample(t, "rgb.png")
 	expectStream(t, "alone", tiff, outcomeOf(Decode(tiff)))

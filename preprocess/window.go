@@ -13,6 +13,7 @@ type window struct {
 	r      io.Reader // nil for a picture in memory
 	err    error     // what ended r
 	exact  bool      // read no more than is needed
+	size   int64     // of the file that r reads, or zero
 
 	// resume is where to look for the next picture if this one turns out to be broken.
 	resume int
@@ -34,10 +35,11 @@ func (w *window) need(n int) bool {
 	return true
 }
 
-// fill reads once. Memory follows the bytes that arrive, and never the size that a header claims.
+// fill reads once. Memory follows the bytes that arrive or that a file has, and never the size that a header claims.
 func (w *window) fill(missing int) {
 	if cap(w.data)-len(w.data) < readBytes/4 {
-		if need := len(w.data) + max(len(w.data)/2, readBytes); cap(w.memory) < need {
+		sure := int(min(int64(missing), w.size))
+		if need := len(w.data) + max(len(w.data)/2, sure+readBytes); cap(w.memory) < need {
 			w.memory = make([]byte, need)
 		}
 		w.data = append(w.memory[:0], w.data...)
@@ -81,10 +83,17 @@ func (w *window) discard(n int64) {
 
 // take moves n bytes into dst's memory, reading straight into it. They are fewer if the stream ends.
 func (w *window) take(dst []byte, n int) []byte {
+	if n > len(fileWindow{}) && n <= len(w.data) { // A large picture keeps its memory, and the window gets dst's.
+		taken := w.data[:n]
+		w.advance(n)
+		w.data = append(dst[:0], w.data...)
+		w.memory = w.data
+		return taken
+	}
 	dst = append(dst[:0], w.data[:min(n, len(w.data))]...)
 	w.advance(len(dst))
 	for len(dst) < n && w.err == nil {
-		dst = slices.Grow(dst, min(n-len(dst), max(len(dst), 4<<20)))
+		dst = slices.Grow(dst, min(n-len(dst), max(len(dst), 4<<20, int(min(w.size, MaxBytes))+1-len(dst))))
 		var got int
 		got, w.err = io.ReadAtLeast(w.r, dst[len(dst):min(n, cap(dst))], 1)
 		dst = dst[:len(dst)+got]
