@@ -45,11 +45,11 @@ func init() {
 	addPresets(
 		Preset{
 			Name: "face", Summary: "cropped faces", Subject: Faces,
-			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=2,whiten,unit,embed,pca:0.95,unit,stretch:512,svm:c=10",
+			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=2,whiten,unit,embed,pca:0.95,lda,unit,stretch:1024,svm:c=10",
 		},
 		Preset{
 			Name: "texture", Summary: "materials and surfaces, in pictures of any size", Subject: Things,
-			Pictures: "clbp:1:2:3:4:6:8:points=16:hues,pca:200,wccn,unit,stretch:1024,svm",
+			Pictures: "clbp:1:2:3:4:6:8:points=16:hues,pca:0.98,wccn,unit,stretch:1024,svm",
 		},
 	)
 }
