@@ -215,7 +215,8 @@ func TestRefusals(t *testing.T) {
 	for data, want := range map[string]string{
 		"":                                      "not an ONNX network",
 		"<!DOCTYPE html><title>Sign in</title>": "not an ONNX network",
-		"PK\x03\x04archive/data.pkl":            "a PyTorch checkpoint",
+		"\x3a\x85\x80\x80\x01\x2a\x80\x80\x80\x01" + strings.Repeat("\x10\x01", 1<<21): "more than 524288 nodes",
+		"PK\x03\x04archive/data.pkl":                 "a PyTorch checkpoint",
 		"version https://git-lfs.github.com/spec/v1": "Git LFS pointer",
 		string(graphNamed("arcface")[:5000]):         "cut short",
 		strings.Repeat("\x3a\x02\x0a\x00", 1<<19):    "more than 524288 nodes",

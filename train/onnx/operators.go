@@ -35,6 +35,8 @@ func operator(name string) func(*call) *value {
 		return (*call).batchNorm
 	case "InstanceNormalization", "LayerNormalization":
 		return (*call).standardise
+	case "GroupNormalization":
+		return (*call).groupNorm
 	case "LpNormalization":
 		return (*call).unitLength
 	case "GlobalAveragePool", "GlobalMaxPool", "ReduceMean", "ReduceSum", "ReduceMax", "ReduceL2", "ReduceSumSquare":
@@ -57,7 +59,7 @@ func operator(name string) func(*call) *value {
 		return (*call).slices
 	case "Split":
 		return (*call).split
-	case "Gather":
+	case "Gather", "GatherND":
 		return (*call).gather
 	case "If":
 		return (*call).choose
@@ -212,9 +214,20 @@ func (o *call) standardise() *value {
 	if o.op == "InstanceNormalization" {
 		axes, gain, offset = sequence(x.rank())[2:], o.onAxis(gain, 1, x.rank()), o.onAxis(offset, 1, x.rank())
 	}
+	return o.binary("add", o.binary("mul", o.standardScores(x, axes), gain), offset)
+}
+
+func (o *call) standardScores(x *value, axes []int) *value {
 	x = o.binary("sub", x, o.reduce("mean", x, axes))
 	variance := o.binary("add", o.reduce("mean", o.binary("mul", x, x), axes), scalar(o.float("epsilon", 1e-5)))
-	return o.binary("add", o.binary("mul", o.binary("div", x, o.function(variance, "sqrt", 0)), gain), offset)
+	return o.binary("div", x, o.function(variance, "sqrt", 0))
+}
+
+func (o *call) groupNorm() *value {
+	supported(o.opset >= 21, "its form before operator set 21")
+	x, groups := o.in[0], o.int("num_groups", 0)
+	x = o.reshape(o.standardScores(o.reshape(x, []int{groups, count(x.shape) / groups}), []int{1}), x.shape)
+	return o.binary("add", o.binary("mul", x, o.onAxis(o.in[1], 1, x.rank())), o.onAxis(o.in[2], 1, x.rank()))
 }
 
 func (o *call) unitLength() *value {

@@ -150,8 +150,8 @@ func (g *Graph) parse(data []byte, beside fs.FS) (err error) {
 		case 7:
 			r.body = *r.graph(f.bytes)
 		case 8:
-			if isStandard(string(find(f.bytes, 1).bytes)) {
-				r.opset = find(f.bytes, 2).int()
+			if isStandard(string(r.find(f.bytes, 1).bytes)) {
+				r.opset = r.find(f.bytes, 2).int()
 			}
 		}
 	}
@@ -185,7 +185,7 @@ func (r *reader) graph(message []byte) *body {
 		case 1:
 			b.nodes = append(b.nodes, r.node(f.bytes))
 		case 5:
-			r.weights[string(find(f.bytes, 8).bytes)] = r.tensor(f.bytes)
+			r.weights[string(r.find(f.bytes, 8).bytes)] = r.tensor(f.bytes)
 		case 11:
 			b.inputs = append(b.inputs, r.port(f.bytes))
 		case 12:
@@ -196,10 +196,10 @@ func (r *reader) graph(message []byte) *body {
 }
 
 func (r *reader) port(message []byte) port {
-	p := port{name: string(find(message, 1).bytes)}
-	tensorType := find(find(message, 2).bytes, 1).bytes
-	for axis := range r.items(find(tensorType, 2).bytes) {
-		p.shape = append(p.shape, max(0, find(axis.bytes, 1).int()))
+	p := port{name: string(r.find(message, 1).bytes)}
+	tensorType := r.find(r.find(message, 2).bytes, 1).bytes
+	for axis := range r.items(r.find(tensorType, 2).bytes) {
+		p.shape = append(p.shape, max(0, r.find(axis.bytes, 1).int()))
 	}
 	return p
 }
@@ -218,7 +218,7 @@ func (r *reader) node(message []byte) *node {
 		case 4:
 			n.op = string(f.bytes)
 		case 5:
-			n.attributes[string(find(f.bytes, 1).bytes)] = r.attribute(f.bytes)
+			n.attributes[string(r.find(f.bytes, 1).bytes)] = r.attribute(f.bytes)
 		case 7:
 			domain = string(f.bytes)
 		}
@@ -265,7 +265,7 @@ func (r *reader) spend() {
 	}
 }
 
-// items is fields for messages whose every field may be kept.
+// items is fields, counted against the graph's limit.
 func (r *reader) items(message []byte) iter.Seq[field] {
 	return func(yield func(field) bool) {
 		for f := range fields(message) {

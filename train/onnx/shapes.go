@@ -227,12 +227,16 @@ func (o *call) split() *value {
 }
 
 func (o *call) gather() *value {
-	x, places := o.in[0], o.in[1].ints()
+	x, places, shape := o.in[0], o.in[1].ints(), o.in[1].shape
+	if o.op == "GatherND" { // PyTorch's form of x[:, [2, 1, 0]], between two transposes
+		supported(shape[len(shape)-1] == 1 && o.int("batch_dims", 0) == 0, "indices along more than the first axis")
+		shape = shape[:len(shape)-1]
+	}
 	axis := x.axis(o.int("axis", 0))
 	for i, p := range places {
 		places[i] = fromEnd(p, x.shape[axis])
 	}
-	return o.reshape(o.take(x, axis, places), slices.Concat(x.shape[:axis], o.in[1].shape, x.shape[axis+1:]))
+	return o.reshape(o.take(x, axis, places), slices.Concat(x.shape[:axis], shape, x.shape[axis+1:]))
 }
 
 func (o *call) cast() *value {

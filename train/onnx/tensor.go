@@ -56,7 +56,7 @@ func fromFloat16(bits uint64) float32 {
 
 func (r *reader) tensor(message []byte) *encoded {
 	t := &encoded{message: message}
-	for f := range fields(message) {
+	for f := range r.items(message) {
 		switch f.number {
 		case 1:
 			t.shape = r.appendInts(t.shape, f)
@@ -65,11 +65,11 @@ func (r *reader) tensor(message []byte) *encoded {
 		case 9:
 			t.raw = f.bytes
 		case 13:
-			if r.spend(); t.place == nil {
+			if t.place == nil {
 				t.place = map[string]string{}
 				r.external = append(r.external, t)
 			}
-			t.place[string(find(f.bytes, 1).bytes)] = string(find(f.bytes, 2).bytes)
+			t.place[string(r.find(f.bytes, 1).bytes)] = string(r.find(f.bytes, 2).bytes)
 		}
 	}
 	return t

@@ -33,8 +33,8 @@ func fields(message []byte) iter.Seq[field] {
 }
 
 // find returns a field of a message, or an empty one.
-func find(message []byte, number protowire.Number) (found field) {
-	for f := range fields(message) {
+func (r *reader) find(message []byte, number protowire.Number) (found field) {
+	for f := range r.items(message) {
 		if f.number == number {
 			found = f
 		}

@@ -127,6 +127,7 @@ def elementwise() -> Iterator[Case]:
     yield single("LRN", "LRN", size=3, alpha=0.5, beta=0.6, bias=1.5)
     yield single("LpNormalization", "LpNormalization", axis=1)
     yield case("InstanceNormalization", lambda g: g.op("InstanceNormalization", g.stem(), g.normal(4), g.normal(4)))
+    yield case("GroupNormalization", lambda g: g.op("GroupNormalization", g.stem(), g.normal(4), g.normal(4), num_groups=2), opset=21)
     yield case("LayerNormalization", lambda g: g.op("LayerNormalization", g.stem(), g.normal(8), g.normal(8)))
     for op in "Softmax", "LogSoftmax":
         yield single(op + "-channels", op, axis=1)
@@ -185,6 +186,7 @@ def shapes() -> Iterator[Case]:
     yield single("Slice-1", "Slice", 9, starts=[1, -3], ends=[3, 1000], axes=[1, 3])
     yield case("Slice", lambda g: g.op("Slice", g.stem(), g.ints(-1, 1), g.ints(-END, END), g.ints(1, 2), g.ints(-1, 3)))
     yield case("Gather", lambda g: g.conv(g.op("Gather", "x", g.ints(2, 1, -3), axis=1), 3, 2))
+    yield case("GatherND", lambda g: g.op("GatherND", g.op("Transpose", "x", perm=[1, 0, 2, 3]), g.fixed([[2], [1], [0]], np.int64)))
     yield case("Gather-one", lambda g: g.op("Gather", g.stem(), g.fixed(2, np.int64), axis=2))
     yield case("Squeeze", lambda g: g.op("Unsqueeze", g.op("Squeeze", g.stem()), g.ints(1, -1)))
     yield case("Concat", lambda g: [g.op("Concat", g.stem(), g.stem(), g.normal(1, 4, 9, 8), axis=a) for a in (1, 2, -1)])
