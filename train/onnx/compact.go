@@ -16,9 +16,11 @@ const (
 	fewWeights = 1 << 12
 	// leastCosine is how closely a compact network must follow the exact one, on every sample.
 	leastCosine = 0.9995
+	// narrowedCosine is the same for dropping dead channels, which must change next to nothing.
+	narrowedCosine = 0.99999
 )
 
-// Compact returns a compiled stage with its weights in 8 bits, as far as accuracy allows.
+// Compact returns a compiled stage without dead channels, and with its weights in 8 bits, as far as accuracy allows.
 //
 // Small and depthwise layers stay exact. The smallest of the rest get 16 bits, until every output for
 // every sample is within a cosine of 0.9995 of the exact network's. Samples are inputs for Runner.Run
@@ -28,6 +30,11 @@ func Compact(stage *modelfmt.Stage, samples [][]float32) (*modelfmt.Stage, error
 	exact, err := Answers(stage, samples)
 	if err != nil {
 		return nil, err
+	}
+	if narrow := narrowed(stage); narrow != nil {
+		if answers, err := Answers(narrow, samples); err == nil && agree(exact, answers, narrowedCosine) {
+			stage = narrow
+		}
 	}
 	compact := *stage
 	compact.Words = map[string]string{"arithmetic": "integer"}
@@ -47,7 +54,7 @@ func Compact(stage *modelfmt.Stage, samples [][]float32) (*modelfmt.Stage, error
 		if err != nil {
 			return nil, err
 		}
-		if agree(exact, answers) {
+		if agree(exact, answers, leastCosine) {
 			return &compact, nil
 		}
 		if len(rounded) == 0 {
@@ -88,11 +95,11 @@ func Answers(stage *modelfmt.Stage, samples [][]float32) ([][][]float32, error) 
 	return answers, cmp.Or(faults...)
 }
 
-func agree(exact, answers [][][]float32) bool {
+func agree(exact, answers [][][]float32, cosine float64) bool {
 	for sample := range exact {
 		for i, a := range exact[sample] {
 			b := answers[sample][i]
-			close := float64(kernel.Dot(a, b)) >= leastCosine*math.Sqrt(float64(kernel.Dot(a, a))*float64(kernel.Dot(b, b)))
+			close := float64(kernel.Dot(a, b)) >= cosine*math.Sqrt(float64(kernel.Dot(a, a))*float64(kernel.Dot(b, b)))
 			if !close {
 				return false
 			}

@@ -114,8 +114,8 @@ func sequence(n int) []int {
 	return list
 }
 
-func pick(list, indices []int) []int {
-	picked := make([]int, len(indices))
+func pick[T any](list []T, indices []int) []T {
+	picked := make([]T, len(indices))
 	for i, index := range indices {
 		picked[i] = list[index]
 	}
