@@ -6,6 +6,7 @@ import (
 	"image"
 
 	"facerec/infer/network"
+	"facerec/internal/kernel"
 	"facerec/modelfmt"
 	"facerec/preprocess"
 )
@@ -66,10 +67,7 @@ func loadColourNetwork(stage *modelfmt.Stage) (*network.Network, error) {
 
 // planes returns a picture of undefined content, valid until the next call.
 func (f *faceState) planes(c, h, w int) preprocess.Planes {
-	if len(f.pixels) < c*h*w {
-		f.pixels = make([]float32, c*h*w)
-	}
-	return preprocess.Planes{C: c, H: h, W: w, Data: f.pixels[:c*h*w]}
+	return preprocess.Planes{C: c, H: h, W: w, Data: kernel.Reuse(&f.pixels, c*h*w)}
 }
 
 // HasDetector reports whether the model finds faces in whole pictures.

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"slices"
 	"sync"
 
 	"facerec/internal/kernel"
@@ -93,9 +94,10 @@ func (b *block) rows(dst kernel.Panels, from, to int, s *stream) {
 	}
 	pitch, finish := middle.w*lanes, b.finish
 	finish.Peak = dst.Peak
-	panel := kernel.View((end-first)*middle.w, lanes, grow(&r.panel, (end-first)*pitch))
-	rows := grow(&r.rows, bottom-top)
-	rows[0], rows[len(rows)-1] = grow(&r.zeros, pitch), r.zeros[:pitch]
+	panel := kernel.View((end-first)*middle.w, lanes, kernel.Reuse(&r.panel, (end-first)*pitch))
+	r.rows = slices.Grow(r.rows[:0], bottom-top)
+	rows := r.rows[:bottom-top]
+	rows[0], rows[len(rows)-1] = kernel.Reuse(&r.zeros, pitch), r.zeros[:pitch]
 	for i := range b.filters {
 		col, kept := i*lanes, s.kept[2*i*pitch:][:2*pitch]
 		if b.product != nil {

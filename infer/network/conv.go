@@ -136,7 +136,7 @@ func (c *conv) multiply(dst, src tensor, r *Runner) {
 // unfold returns a row for each of count output pixels from the first on: one group's channels of its window.
 func (c *conv) unfold(src tensor, first, count, group int, r *Runner) kernel.Matrix {
 	depth, width := c.span[0]*c.span[1]*c.groupInputs, c.places(1, src.w)
-	patches := kernel.View(count, depth, grow(&r.patches, count*depth))
+	patches := kernel.View(count, depth, kernel.Reuse(&r.patches, count*depth))
 	rest := patches.Data
 	for i := first; i < first+count; i++ {
 		y, x := i/width, i%width

@@ -48,7 +48,7 @@ func (d *dense) multiplyBytes(dst, x []float32, r *Runner) {
 		limit = math.MaxInt32 / (part * 128) // so that a part's sum fits 32 bits
 		rows  = 4
 	)
-	query, scales := grow(&r.query, len(x)), r.borrow((len(x)+part-1)/part)
+	query, scales := kernel.Reuse(&r.query, len(x)), r.borrow((len(x)+part-1)/part)
 	for i := range scales {
 		values := x[i*part : min((i+1)*part, len(x))]
 		scales[i] = max(kernel.MaxMagnitude(values), 1e-30) / limit

@@ -103,7 +103,7 @@ func (p *product) prepare(from, to int, s *stream) operand {
 	src := s.source
 	left, pitch := p.pad[1]*src.c, (p.pad[1]+src.w+p.pad[3])*src.c
 	top, bottom := p.at(0, from, 0), p.at(0, to-1, p.span[0])
-	rows := grow(&s.runner.patches, max(0, bottom-top)*pitch)
+	rows := kernel.Reuse(&s.runner.patches, max(0, bottom-top)*pitch)
 	for y := top; y < bottom; y++ {
 		row := rows[(y-top)*pitch:][:pitch]
 		if y < 0 || y >= src.h {
@@ -169,7 +169,7 @@ func (p *product) rows(dst kernel.Panels, from, to int, s *stream) {
 // unfoldPanels is conv.unfold for values in panels.
 func (p *product) unfoldPanels(first, count int, s *stream) kernel.Panels {
 	src, width := s.source, s.out.w
-	patches := kernel.Panels{Rows: count, Cols: p.depth(), Pitch: count * lanes, Data: grow(&s.runner.patches, count*p.depth()), Peak: src.peak}
+	patches := kernel.Panels{Rows: count, Cols: p.depth(), Pitch: count * lanes, Data: kernel.Reuse(&s.runner.patches, count*p.depth()), Peak: src.peak}
 	for done := 0; done < count; {
 		y, x := (first+done)/width, (first+done)%width
 		n := min(width-x, count-done)

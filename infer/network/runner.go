@@ -125,7 +125,7 @@ func (r *Runner) layOut() {
 	for slot, size := range r.slotSizes {
 		starts[slot], total = total, total+size
 	}
-	arena := grow(&r.arena, total)
+	arena := kernel.Reuse(&r.arena, total)
 	for v := 1; v < len(r.values); v++ {
 		start := starts[r.net.planned.slots[v]]
 		end := start + r.values[v].len()
@@ -137,12 +137,4 @@ func (r *Runner) layOut() {
 }
 
 // borrow returns n values of undefined content, for the running layer alone.
-func (r *Runner) borrow(n int) []float32 { return grow(&r.scratch, n) }
-
-// grow returns n elements of a buffer, which it replaces if that is too short.
-func grow[T any](buffer *[]T, n int) []T {
-	if len(*buffer) < n {
-		*buffer = make([]T, n)
-	}
-	return (*buffer)[:n]
-}
+func (r *Runner) borrow(n int) []float32 { return kernel.Reuse(&r.scratch, n) }

@@ -54,9 +54,9 @@ func PackInts(n, k int, row func(dst []float32, i int)) *PackedInts {
 		panic("kernel: bad depth for an integer product")
 	}
 	panels := ceilDiv(n, PanelCols)
-	p := &PackedInts{k: k, pairs: make([]int32, panels*PanelCols*k/2), columns: make([]intColumns, panels)}
-	weights, rounded := make([]float32, k), make([]int16, PanelCols*k)
-	zeros := IntRows{k: k, pairs: make([]int32, intTileRows*k/2), terms: make([]int32, intTileRows), scale: -1}
+	p := &PackedInts{k: k, pairs: Lasting[int32](panels*PanelCols*k/2), columns: make([]intColumns, panels)}
+	weights, rounded := Lasting[float32](k), Lasting[int16](PanelCols*k)
+	zeros := IntRows{k: k, pairs: Lasting[int32](intTileRows*k/2), terms: make([]int32, intTileRows), scale: -1}
 	for panel := range p.columns {
 		columns, col := &p.columns[panel], panel*PanelCols
 		count := min(PanelCols, n-col)
@@ -109,14 +109,14 @@ func (r *IntRows) Set(a Panels) {
 	padded, wholeRows := roundUp(a.Rows, intTileRows), a.Rows&^(intTileRows-1)
 	largest, limit := max(a.Peak.Value(), tiniest), rowLimit(k)
 	r.rows, r.k, r.scale = a.Rows, k, largest/limit+(largest-largest) // NaN for an infinity, which Clip would hide
-	r.pairs, r.terms = grow(r.pairs, padded*k/2), grow(r.terms, padded)
-	quantize(r.pairs, r.terms[:wholeRows], a.Data, k, a.Pitch, limit/largest)
+	pairs, terms := Reuse(&r.pairs, padded*k/2), Reuse(&r.terms, padded)
+	quantize(pairs, terms[:wholeRows], a.Data, k, a.Pitch, limit/largest)
 	if wholeRows < a.Rows {
-		r.last = grow(r.last, intTileRows*k)
+		last := Reuse(&r.last, intTileRows*k)
 		for col := 0; col < k; col += PanelCols {
-			copy(r.last[col*intTileRows:], a.Panel(col).Data[wholeRows*PanelCols:])
+			copy(last[col*intTileRows:], a.Panel(col).Data[wholeRows*PanelCols:])
 		}
-		quantize(r.pairs[wholeRows*k/2:], r.terms[wholeRows:], r.last, k, intTileRows*PanelCols, limit/largest)
+		quantize(pairs[wholeRows*k/2:], terms[wholeRows:], last, k, intTileRows*PanelCols, limit/largest)
 	}
 }
 
@@ -131,10 +131,9 @@ func (p *PackedInts) MulPanel(dst Matrix, a *IntRows, col int, e *Epilogue) {
 }
 
 func (p *PackedInts) multiply(out *output, a *IntRows, col int) {
-	const line = 64
 	intTiles(out, &intOperands{
 		a: a.pairs, b: p.pairs[col*p.k/2 : (col+PanelCols)*p.k/2], terms: a.terms, scale: a.scale, columns: &p.columns[col/PanelCols],
-		prefetchStep: min(line, ceilDiv(2*PanelCols*PanelCols, out.rows/intTileRows+1)),
+		prefetchStep: min(cacheLine, ceilDiv(2*PanelCols*PanelCols, out.rows/intTileRows+1)),
 	})
 }
 

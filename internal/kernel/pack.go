@@ -32,10 +32,9 @@ func PackT(bT Matrix) *Packed {
 }
 
 // PackRows is PackT for a matrix that is never whole in memory: row fills dst
-// with the k values of row i, for i from 0 to n-1 in order.
+// with the k values of row i, for i from 0 to n-1 in order. Its memory is Lasting.
 func PackRows(n, k int, row func(dst []float32, i int)) *Packed {
-	p := new(Packed)
-	p.resize(k, n)
+	p := &Packed{k, n, Lasting[float32](k * roundUp(n, PanelCols))}
 	rows := NewMatrix(min(n, PanelCols), k)
 	for j := 0; j < n; j += PanelCols {
 		count := min(PanelCols, n-j)
