@@ -12,6 +12,9 @@ import (
 const (
 	// sharedValues bounds the kernel values that all machines share, and privateValues those that workers hold, together.
 	sharedValues, privateValues = 64 << 20, 128 << 20
+	// mostAtOnce is the size of the largest kernel matrix that each of eight workers can hold. A larger
+	// machine is solved in parts. It is a constant, so that the number of threads can't change a model.
+	mostAtOnce = 4096
 	// wholeRows is the size up to which a machine's kernel matrix is computed at once.
 	wholeRows = 48
 )

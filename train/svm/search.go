@@ -58,8 +58,6 @@ func (v *validation) losses(ctx context.Context, s SVM, costs []float64) ([]floa
 	if len(machines) < 3 {
 		parts = len(v.heldOut) // too few machines to fill the threads
 	}
-	task := fit.Start(ctx, "cross-validation", len(machines)*parts)
-	defer task.Done()
 	// A sample's margin is own - rival: its worst contest, or half its lead over the best other class.
 	own, rival := make([]float32, len(costs)*n), slices.Repeat([]float32{-math.MaxFloat32}, len(costs)*n)
 	var lock sync.Mutex
@@ -81,7 +79,7 @@ func (v *validation) losses(ctx context.Context, s SVM, costs []float64) ([]floa
 			}
 		}
 	}
-	err := g.inParallel(ctx, task, len(machines)*parts, func(w *worker, task int) {
+	err := g.inParallel(ctx, "cross-validation", len(machines)*parts, func(w *worker, task int) {
 		w.load(machines[task/parts])
 		for fold := task % parts; fold < len(v.heldOut); fold += parts {
 			w.restart()

@@ -22,12 +22,19 @@ type solver struct {
 	budget int
 	// fetch adds row i of K to the cache, and maybe others.
 	fetch func(i int)
+	// onRound, unless nil, is called after every thousand steps or so.
+	onRound func()
 	// top and bottom are the extreme gradients of the variables that can rise and fall.
 	top, bottom float32
 
 	// A shrunk problem is a solver of its own, over a compact copy of the active variables.
 	active []int
 	shrunk *solver
+	// isShrunk is true while that is being solved.
+	isShrunk bool
+	// mostAtOnce, unless 0, is the size beyond which a problem is solved in parts.
+	mostAtOnce int
+	urges      []float32
 }
 
 func (s *solver) reset(n, budget int) {
@@ -69,6 +76,9 @@ func (s *solver) converged() bool { return !(s.top-s.bottom >= tolerance) }
 func (s *solver) solve(ctx context.Context, steps int) int {
 	const smallest, patience = 64, 10
 	n := len(s.beta)
+	if n > s.mostAtOnce && s.mostAtOnce > 0 {
+		return s.solveInParts(ctx, steps)
+	}
 	interval := min(max(n/4, smallest), 1000)
 	for {
 		i := s.descend(s.diagonal, s.diagonal, 0)
@@ -79,12 +89,25 @@ func (s *solver) solve(ctx context.Context, steps int) int {
 		if s.converged() || steps == 0 || ctx.Err() != nil {
 			return steps
 		}
+		if s.onRound != nil {
+			s.onRound()
+		}
 		if n > smallest && s.findActive() <= n/2 {
 			// The shrunk problem may lack variables that matter, so it doesn't get all the time.
 			allowed := min(steps, patience*n)
 			steps -= allowed - s.solveActive(ctx, allowed)
 		}
 	}
+}
+
+// settled guesses the share of the work that is done, from the mean violation of the optimality conditions,
+// which starts at 1.
+func (s *solver) settled() float64 {
+	middle, sum := (s.top+s.bottom)/2, 0.0
+	for i, g := range s.gradient {
+		sum += float64(max(0, g+s.noRise[i]-middle, middle-g-s.noFall[i]))
+	}
+	return 1 - math.Sqrt(min(1, sum/float64(len(s.gradient))))
 }
 
 // step moves weight to variable i from its best partner, and returns the next i.
@@ -135,6 +158,8 @@ func (s *solver) solveActive(ctx context.Context, steps int) int {
 		sub.lower[k], sub.upper[k], sub.gradient[k], sub.diagonal[k] = s.lower[i], s.upper[i], s.gradient[i], s.diagonal[i]
 		sub.set(k, s.beta[i])
 	}
+	s.isShrunk = true
+	defer func() { s.isShrunk = false }()
 	steps = sub.solve(ctx, steps)
 	for k, i := range s.active {
 		if change := sub.beta[k] - s.beta[i]; change != 0 {

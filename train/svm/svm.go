@@ -179,13 +179,12 @@ type solution struct {
 func (s SVM) solve(ctx context.Context, g *gram) ([]solution, error) {
 	const stepsEach = 1000
 	machines := g.machines()
-	task := fit.Start(ctx, "machines", len(machines))
-	defer task.Done()
 	solutions := make([]solution, len(machines))
 	var unfinished, overflowed atomic.Bool
-	err := g.inParallel(ctx, task, len(machines), func(w *worker, m int) {
+	err := g.inParallel(ctx, "machines", len(machines), func(w *worker, m int) {
 		w.load(machines[m])
 		w.restart()
+		w.onRound = func() { w.tickTo(int(w.settled() * (ticks - 1))) } // one large machine can take minutes
 		w.train(ctx, s.C, nil, stepsEach)
 		found := solution{machine: machines[m], bias: w.bias()}
 		for i, beta := range w.beta {

@@ -148,12 +148,17 @@ func TestSameModelAtAnyThreadCount(t *testing.T) {
 
 // The optimality conditions are checked against a gradient computed afresh, in float64.
 func TestOptimalWithAnyCache(t *testing.T) {
+	t.Run("at once", func(t *testing.T) { checkOptimal(t, 0) })
+	t.Run("in parts", func(t *testing.T) { checkOptimal(t, 160) })
+}
+
+func checkOptimal(t *testing.T, mostAtOnce int) {
 	const cost, gamma = 20, 0.002
 	data := blobs(400, 45, 2, 2.5)
 	g := SVM{Kernel: infer.RBF, Gamma: gamma}.gram(newSamples(data.X, fit.ByClass(data.Y, 2)), nil)
 	var solved [2]*worker
 	for k, budget := range []int{1 << 20, 1} {
-		w := &worker{gram: g}
+		w := &worker{gram: g, solver: solver{mostAtOnce: mostAtOnce}}
 		w.fetch, w.budget, solved[k] = w.fetchRows, budget, w
 		w.load(machine{0, 1})
 		w.restart()
@@ -183,6 +188,31 @@ func TestOptimalWithAnyCache(t *testing.T) {
 	}
 	if top-bottom > 2*tolerance {
 		t.Errorf("a pair violates the conditions by %g", top-bottom)
+	}
+}
+
+// bar records the progress of the only task.
+type bar struct {
+	total int
+	steps []int
+}
+
+func (b *bar) Start(_ string, total int) fit.Task { b.total = total; return b }
+func (b *bar) Note(string)                        {}
+func (b *bar) Add(steps int)                      { b.steps = append(b.steps, steps) }
+func (b *bar) Done()                              {}
+
+func TestOneLargeMachineShowsProgress(t *testing.T) {
+	var seen bar
+	if _, err := parse(t, "c=1").Fit(fit.Observe(t.Context(), &seen), blobs(mostAtOnce+100, 2, 2, 1.5)); err != nil {
+		t.Fatal(err)
+	}
+	sum := 0
+	for _, steps := range seen.steps {
+		sum += steps
+	}
+	if len(seen.steps) < 4 || sum != seen.total {
+		t.Errorf("progress comes in the steps %v of %d", seen.steps, seen.total)
 	}
 }
 

@@ -19,24 +19,40 @@ type worker struct {
 	blocks  []block
 	members []int // the sample behind each variable
 
+	progress fit.Task
+	ticked   int
+
 	wanted, missing        []int
 	urgency, lifted, fresh []float32
 	targets                [][]float32 // where the wanted rows go
 }
 
+// ticks is the number of steps of progress that a task is worth.
+const ticks = 100
+
 // inParallel calls do for each of n tasks, with a worker that is the goroutine's own.
-func (g *gram) inParallel(ctx context.Context, progress fit.Task, n int, do func(w *worker, task int)) error {
+func (g *gram) inParallel(ctx context.Context, name string, n int, do func(w *worker, task int)) error {
+	progress := fit.Start(ctx, name, n*ticks)
+	defer progress.Done()
 	workers := min(n, runtime.GOMAXPROCS(0))
 	var next atomic.Int64
 	kernel.Parallel(workers, func(int) {
-		w := &worker{gram: g}
-		w.fetch, w.budget = w.fetchRows, privateValues/max(2, workers)
+		w := &worker{gram: g, progress: progress}
+		w.fetch, w.budget, w.mostAtOnce = w.fetchRows, privateValues/max(2, workers), mostAtOnce
 		for task := int(next.Add(1)) - 1; task < n && ctx.Err() == nil; task = int(next.Add(1)) - 1 {
+			w.ticked = 0
 			do(w, task)
-			progress.Add(1)
+			w.tickTo(ticks)
 		}
 	})
 	return ctx.Err()
+}
+
+func (w *worker) tickTo(tick int) {
+	if tick > w.ticked {
+		w.progress.Add(tick - w.ticked)
+		w.ticked = tick
+	}
 }
 
 // load turns to another machine.
@@ -140,7 +156,15 @@ func (w *worker) choose(i int) {
 		return // choosing would cost more than computing
 	}
 	middle, least := (w.top+w.bottom)/2, float32(0)
-	for j, g := range w.gradient {
+	candidates := len(w.members)
+	if w.isShrunk {
+		candidates = len(w.active)
+	}
+	for j := range candidates {
+		if w.isShrunk {
+			j = w.active[j]
+		}
+		g := w.gradient[j]
 		rise, fall := g+w.noRise[j]-middle, middle-g-w.noFall[j]
 		if !(rise > least || fall > least) || j == i || w.cache.has(j) {
 			continue
