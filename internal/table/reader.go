@@ -48,7 +48,7 @@ func (r *Reader) Next() (*Batch, error) {
 			return nil, err
 		}
 	}
-	const batchRows, batchValues = 4096, 1 << 20
+	const batchRows, batchValues = 480, 1 << 20 // small enough for a short table to fill the threads
 	width := r.input.Channels
 	for {
 		room := min(batchRows, max(batchValues/width, 1), r.rowsAtMost())
