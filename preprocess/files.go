@@ -64,8 +64,9 @@ func ReadFile(path string) iter.Seq2[int, Encoded] {
 			return
 		}
 		for i := 0; ; i++ {
-			e, ok := Encoded{}, true
-			if i < len(ahead) {
+			var e Encoded
+			ok := i < len(ahead)
+			if ok {
 				e = ahead[i]
 			} else {
 				e, ok = s.result()

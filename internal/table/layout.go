@@ -283,9 +283,10 @@ func (l *layout) trainingLayout(rows []cells, label string) (input modelfmt.Inpu
 	l.roles[column] = labelRole
 	input = modelfmt.Input{Kind: modelfmt.Table, LabelName: l.name(column)}
 	for i, role := range l.roles {
-		if role == labelRole {
+		switch role {
+		case labelRole:
 			input.LabelIndex = input.Channels
-		} else if role == 0 {
+		case 0:
 			l.roles[i] = input.Channels
 			if input.Channels++; header >= 0 {
 				input.Columns = append(input.Columns, l.name(i))
