@@ -29,7 +29,7 @@ type Model struct {
 	blockRows    int
 }
 
-// Open loads a model file.
+// Open maps a model file, which starts fastest. Until Close, replace the file only by renaming.
 func Open(path string) (*Model, error) {
 	file, err := modelfmt.Open(path)
 	if err != nil {
@@ -40,6 +40,19 @@ func Open(path string) (*Model, error) {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	m.file = file
+	return m, nil
+}
+
+// Load reads a model file into memory, for programs that run so long that it may be overwritten.
+func Load(path string) (*Model, error) {
+	spec, err := modelfmt.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	m, err := New(spec)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 	return m, nil
 }
 

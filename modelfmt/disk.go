@@ -1,6 +1,7 @@
 package modelfmt
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -38,6 +39,18 @@ func Open(path string) (*File, error) {
 		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
 	}
 	return file, nil
+}
+
+// Load reads a model into the program's own memory, where overwriting the file can't reach it.
+func Load(path string) (*Model, error) {
+	file, err := Open(path)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range file.tensors() {
+		t.Data = bytes.Clone(t.Data)
+	}
+	return file.Model, file.Close()
 }
 
 // Close releases the mapping.

@@ -65,6 +65,17 @@ func TestSavedModelOpensUnchanged(t *testing.T) {
 	}
 }
 
+func TestLoadedModelOutlivesItsFile(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "m.model")
+	if err := Save(path, sample()); err != nil {
+		t.Fatal(err)
+	}
+	model, err := Load(path)
+	if err := errors.Join(err, os.Truncate(path, 0)); err != nil || !reflect.DeepEqual(model, sample()) {
+		t.Errorf("got %+v, %v", model, err)
+	}
+}
+
 func TestEveryTruncationAndFlippedBitIsNoticed(t *testing.T) {
 	file := encoded(t)
 	for i := range file {

@@ -49,8 +49,19 @@ func openModel(c *cli.Context) (*infer.Model, error) {
 	return openModelAt(path)
 }
 
-func openModelAt(path string) (*infer.Model, error) {
-	model, err := infer.Open(path)
+func openModelAt(path string) (*infer.Model, error) { return openModelWith(infer.Open, path) }
+
+// loadModel copies the configured model, for commands that run so long that its file may be overwritten.
+func loadModel(c *cli.Context) (*infer.Model, error) {
+	path, err := modelPath(c)
+	if err != nil {
+		return nil, err
+	}
+	return openModelWith(infer.Load, path)
+}
+
+func openModelWith(open func(path string) (*infer.Model, error), path string) (*infer.Model, error) {
+	model, err := open(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, hint.Errorf("run `facerec pull` for the default face model, or `facerec train` for your own and name it with --model",
 			"there is no model at %s", path)
