@@ -4,6 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
 )
 
 // People are sealed in blocks of about 32 KB: large enough that opening a gallery runs at the
@@ -88,7 +91,10 @@ func appendFloats(out []byte, values []float32) []byte {
 }
 
 func readFloats(values []float32, data []byte) {
-	for i := 0; i < len(values) && len(data) >= 4; i, data = i+1, data[4:] {
-		values[i] = math.Float32frombits(le.Uint32(data))
+	if cpu.IsBigEndian {
+		_, _ = binary.Decode(data, le, values)
+		return
 	}
+	// A loop over the values would take as long as decrypting them.
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), 4*len(values)), data)
 }

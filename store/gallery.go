@@ -47,7 +47,7 @@ type Gallery struct {
 	manifest manifest
 	// entries are indexed by slot: a block's number times its capacity, plus the place in it.
 	entries []Entry
-	slots   map[string]int32
+	names   directory
 }
 
 // stamp changes whenever the file does. Its info is nil where there is no file.

@@ -149,7 +149,7 @@ func (g *Gallery) perBlock() int { return peoplePerBlock(max(g.header.model.Dim,
 // rebind forgets everybody, because the file is now another gallery, or none.
 func (g *Gallery) rebind(h header) {
 	g.resize(0)
-	g.header, g.aead, g.manifest, g.slots = h, nil, manifest{}, nil
+	g.header, g.aead, g.manifest = h, nil, manifest{}
 }
 
 // resize makes room for the entries of so many blocks, and forgets those past them.
@@ -159,9 +159,7 @@ func (g *Gallery) resize(blocks int) {
 	}
 	g.manifest.blocks = resized(g.manifest.blocks, blocks)
 	g.entries = resized(g.entries, blocks*g.perBlock())
-	if g.slots == nil {
-		g.slots = make(map[string]int32, len(g.entries))
-	}
+	g.names.keys = resized(g.names.keys, len(g.entries))
 }
 
 // resized relies on the elements past the length of s being zero.
@@ -176,21 +174,18 @@ func (g *Gallery) vacateBlock(number int) {
 
 // vacate forgets whoever is in a slot.
 func (g *Gallery) vacate(slot int) {
-	name := g.entries[slot].Name
-	if name == "" {
+	if g.entries[slot].Name == "" {
 		return
 	}
-	// The name may have moved to a block that was loaded before this one.
-	if key := NameKey(name); g.slots[key] == int32(slot) {
-		delete(g.slots, key)
-	}
+	g.names.remove(slot)
 	g.entries[slot] = Entry{}
 	g.options.Observe(slot, nil)
 }
 
 // occupy puts a person, whose name has the given key, into a vacant slot.
 func (g *Gallery) occupy(slot int, key string, p *Person) {
-	g.entries[slot], g.slots[key] = p.Entry, int32(slot)
+	g.entries[slot] = p.Entry
+	g.names.add(slot, key)
 	g.options.Observe(slot, p.Template)
 }
 

@@ -2,8 +2,8 @@ package store
 
 import (
 	"iter"
-	"maps"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -24,13 +24,10 @@ func (v *View) Exists() bool { return v.gallery.aead != nil }
 func (v *View) Model() Model { return v.gallery.header.model }
 
 // Len counts the people, expired ones included.
-func (v *View) Len() int { return len(v.gallery.slots) }
+func (v *View) Len() int { return v.gallery.names.count }
 
 // Find returns the slot of the person whose name has the same NameKey.
-func (v *View) Find(name string) (slot int, ok bool) {
-	found, ok := v.gallery.slots[NameKey(name)]
-	return int(found), ok
-}
+func (v *View) Find(name string) (slot int, ok bool) { return v.gallery.names.find(NameKey(name)) }
 
 // Lookup is Find with an error, which matches ErrNotFound, for a name that nobody has.
 func (v *View) Lookup(name string) (slot int, err error) {
@@ -63,10 +60,14 @@ type Listed struct {
 
 // List returns everybody, in the order of their names' keys.
 func (v *View) List() []Listed {
-	people := make([]Listed, 0, v.Len())
-	for _, key := range slices.Sorted(maps.Keys(v.gallery.slots)) {
-		slot := int(v.gallery.slots[key])
-		people = append(people, Listed{v.Entry(slot), v.Expired(slot)})
+	keys, slots := v.gallery.names.keys, make([]int, 0, v.Len())
+	for slot := range v.All() {
+		slots = append(slots, slot)
+	}
+	slices.SortFunc(slots, func(a, b int) int { return strings.Compare(keys[a], keys[b]) })
+	people := make([]Listed, len(slots))
+	for i, slot := range slots {
+		people[i] = Listed{v.Entry(slot), v.Expired(slot)}
 	}
 	return people
 }
