@@ -5,8 +5,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
+ARG GOFLAGS=-trimpath
 ARG TARGETOS TARGETARCH TARGETVARIANT TAGS VERSION
-RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH GOARM=$([ "$TARGETVARIANT" = v6 ] && echo 6 || echo 7) go build -trimpath -buildvcs=false -tags "$TAGS" -ldflags "-s -w -X main.version=$VERSION" -o "${ROOT:-/image}/facerec" ./cmd/facerec
+RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH GOARM=$([ "$TARGETVARIANT" = v6 ] && echo 6 || echo 7) go build -buildvcs=false -tags "$TAGS" -ldflags "-s -w -X main.version=$VERSION" -o "${ROOT:-/image}/facerec" ./cmd/facerec
 RUN root=${ROOT:-/image} && install -d -m 1777 "$root/tmp" && install -d -o 65532 -g 65532 "$root/data" && install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
 
 FROM scratch
