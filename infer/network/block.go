@@ -101,7 +101,7 @@ func (b *block) rows(dst kernel.Panels, from, to int, s *stream) {
 	for i := range b.filters {
 		col, kept := i*lanes, s.kept[2*i*pitch:][:2*pitch]
 		if b.product != nil {
-			b.product.panel(panel, &in, col, &b.product.finish)
+			b.product.panel(panel, &in, col, b.product.finish())
 		} else {
 			panel = source.Panel(col)
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"facerec/internal/kernel"
 	"facerec/modelfmt"
@@ -93,6 +94,7 @@ type Network struct {
 	names    []string
 	file     graph // as the file gives it, which decides what sizes are valid
 	planned  graph // what runs
+	hasRun   atomic.Bool
 }
 
 // Load checks a stage of kind "network" and prepares it. Weights are read when first needed, so the

@@ -131,12 +131,16 @@ func (p *planner) blockAt(i int) (b *block, last int) {
 	if !ok || c.method() == unsuited {
 		return nil, i
 	}
-	b.product = newProduct(c, p.integers)
+	b.product = p.productOf(c, i)
 	if next, ok := p.onlyReader(i); ok && len(s.inputs) == 1 && c.method() != unfolded && p.depthwiseAt(next) != nil {
 		b.depthwise = p.depthwiseAt(next)
 		return b, next
 	}
 	return b, i
+}
+
+func (p *planner) productOf(c *conv, step int) *product {
+	return newProduct(c, p.nominal[step+1].h*p.nominal[step+1].w, p.integers)
 }
 
 // followerAt is blockAt for a link that reads each row of its input once, in order.
@@ -225,7 +229,7 @@ func (p *planner) addSiblings(i int) bool {
 	if len(products) < 2 {
 		return false
 	}
-	b := &block{product: newProduct(sideBySide(products), p.integers), depthwise: sideBySide(filters)}
+	b := &block{product: p.productOf(sideBySide(products), i), depthwise: sideBySide(filters)}
 	joint, at := p.addLinks(&chain{[]link{b}, []int{0}}, p.inPanels(source)), 0
 	for n, c := range products {
 		p.done[starts[n]], p.done[ends[n]] = true, true

@@ -91,7 +91,7 @@ func (b *builder) grow() {
 		b.output(from)
 		from = b.IntN(len(b.values))
 	}
-	in, activation, channels := b.values[from], oneOf(b, "", "relu", "clip", "prelu"), oneOf(b, 2, 13, 16, 19, 32)
+	in, activation, channels := b.values[from], oneOf(b, "", "relu", "clip", "prelu"), oneOf(b, 2, 13, 16, 19, 32, 35)
 	switch b.IntN(14) {
 	case 12:
 		b.heighten(from)
@@ -215,8 +215,8 @@ func mobileNet(in extent, widths ...int) *builder {
 }
 
 func TestRunsRepeatExactlyAndAllocateNothing(t *testing.T) {
-	in := extent{48, 40, 3}
-	b := mobileNet(in, 32, 64)
+	in := extent{56, 56, 3}
+	b := mobileNet(in, 32, 64, 128, 144)
 	r, planes := load(t, &b.stage).NewRunner(), b.floats(in.len(), 1)
 	first := slices.Clone(run(t, r, planes, in)[0])
 	spoiled := slices.Repeat([]float32{float32(math.NaN())}, in.len())

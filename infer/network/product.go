@@ -39,15 +39,29 @@ type product struct {
 	picture *picture // if the input is the caller's planes
 	integer bool
 
+	shape kernel.IntShape
+
 	once   sync.Once
-	floats *kernel.Packed
-	ints   *kernel.PackedInts
-	finish kernel.Epilogue
+	packed packedWeights
+	finish func() *kernel.Epilogue
 }
 
-func newProduct(c *conv, integers bool) *product {
+// packedWeights holds some of a product's weights, in one form or the other.
+type packedWeights struct {
+	floats kernel.Packed
+	ints   kernel.PackedInts
+}
+
+// newProduct takes the number of pixels that the product will usually make.
+func newProduct(c *conv, pixels int, integers bool) *product {
 	p := &product{conv: c, method: c.method()}
-	p.integer = integers && p.method != direct && p.depth() <= kernel.MaxIntDepth
+	if p.integer = integers && p.method != direct && p.depth() <= kernel.MaxIntDepth; p.integer {
+		p.shape = kernel.NewIntShape(pixels, p.depth(), p.outputs)
+	}
+	p.finish = sync.OnceValue(func() *kernel.Epilogue {
+		finish := p.epilogue(p.bias, padded(p.outputs))
+		return &finish
+	})
 	return p
 }
 
@@ -59,46 +73,63 @@ func (p *product) depth() int {
 	return p.span[0] * p.span[1] * padded(p.groupInputs)
 }
 
-func (p *product) pack() {
+// pack fills dst with the weights of count channels, from the first on.
+func (p *product) pack(dst *packedWeights, first, count int) {
 	taps, used := p.span[0]*p.span[1], p.groupInputs
-	row, room := p.weights, p.depth()/taps
-	if used < room {
-		row = func(dst []float32, i int) {
-			p.weights(dst[:taps*used], i)
-			for tap := taps - 1; tap >= 0; tap-- {
-				copy(dst[tap*room:], dst[tap*used:][:used])
-				clear(dst[tap*room:][used:room])
-			}
+	room := p.depth() / taps
+	row := func(dst []float32, i int) {
+		p.weights(dst[:taps*used], first+i)
+		for tap := taps - 1; tap >= 0 && used < room; tap-- {
+			copy(dst[tap*room:], dst[tap*used:][:used])
+			clear(dst[tap*room:][used:room])
 		}
 	}
 	if p.integer {
-		p.ints = kernel.PackInts(p.outputs, p.depth(), row)
+		dst.ints.Repack(p.shape, count, row)
 	} else {
-		p.floats = kernel.PackRows(p.outputs, p.depth(), row)
+		dst.floats.RepackRows(count, p.depth(), row)
 	}
-	p.finish = p.epilogue(p.bias, padded(p.outputs))
+}
+
+// weightsAt returns packed weights that hold the panel at col, and the channel that they start with.
+//
+// Many processes run a network only once. So a first run that needs each weight once packs them in
+// passing, two panels at a time, and leaves keeping them to the next run.
+func (p *product) weightsAt(col int, in *operand) (weights *packedWeights, first int) {
+	if in.passing == nil {
+		p.once.Do(func() { p.pack(&p.packed, 0, p.outputs) })
+		return &p.packed, 0
+	}
+	if first = col &^ (2*lanes - 1); first == col {
+		p.pack(in.passing, first, min(2*lanes, p.outputs-first))
+	}
+	return in.passing, first
 }
 
 // operand is the left side of a product, ready for any panel of weights.
 type operand struct {
 	windows kernel.Windows
 	ints    *kernel.IntRows
+	passing *packedWeights // room for weights that are not to be kept
 	// For the direct method: the width of a row of output, and the distance to the next one's windows.
 	width, advance int
 }
 
 func (p *product) operandOf(rows kernel.Panels, r *Runner) operand {
 	if p.integer {
-		r.ints.Set(rows)
+		r.ints.Set(p.shape, rows)
 	}
 	return operand{windows: rows.Windows(), ints: &r.ints}
 }
 
 // prepare readies the input for some rows of output. The method is pointwise or direct.
 func (p *product) prepare(from, to int, s *stream) operand {
-	p.once.Do(p.pack)
 	if p.method == pointwise {
-		return p.operandOf(s.input(from, to), s.runner)
+		in := p.operandOf(s.input(from, to), s.runner)
+		if s.runner.firstRun && to-from == s.source.h {
+			in.passing = &s.runner.passing
+		}
+		return in
 	}
 	src := s.source
 	left, pitch := p.pad[1]*src.c, (p.pad[1]+src.w+p.pad[3])*src.c
@@ -126,19 +157,22 @@ func (p *product) prepare(from, to int, s *stream) operand {
 
 // panel fills dst with the sixteen channels from col on. Finish is p.finish, perhaps with a residual and a peak.
 func (p *product) panel(dst kernel.Matrix, in *operand, col int, finish *kernel.Epilogue) {
+	weights, first := p.weightsAt(col, in)
+	e := *finish
+	e.Bias, e.Slope, col = e.Bias[first:], e.Slope[first:], col-first
 	switch {
 	case p.integer:
-		p.ints.MulPanel(dst, in.ints, col, finish)
+		weights.ints.MulPanel(dst, in.ints, col, &e)
 	case p.method != direct:
-		p.floats.MulPanel(dst, in.windows, col, finish)
+		weights.floats.MulPanel(dst, in.windows, col, &e)
 	default:
-		windows, ofRow := in.windows, *finish
+		windows := in.windows
 		for y := range dst.Rows / in.width {
 			windows.Data = in.windows.Data[y*in.advance:]
 			if finish.Add.Data != nil {
-				ofRow.Add = finish.Add.Slice(y*in.width, (y+1)*in.width)
+				e.Add = finish.Add.Slice(y*in.width, (y+1)*in.width)
 			}
-			p.floats.MulPanel(dst.Slice(y*in.width, (y+1)*in.width), windows, col, &ofRow)
+			weights.floats.MulPanel(dst.Slice(y*in.width, (y+1)*in.width), windows, col, &e)
 		}
 	}
 }
@@ -146,7 +180,7 @@ func (p *product) panel(dst kernel.Matrix, in *operand, col int, finish *kernel.
 // rows is link.rows, for a block without a depthwise part.
 func (p *product) rows(dst kernel.Panels, from, to int, s *stream) {
 	multiply := func(in operand, first, end int) {
-		out, finish := dst.Slice(first, end), p.finish
+		out, finish := dst.Slice(first, end), *p.finish()
 		finish.Peak = dst.Peak
 		for col := 0; col < dst.Cols; col += lanes {
 			if s.residual.data != nil {
@@ -159,7 +193,6 @@ func (p *product) rows(dst kernel.Panels, from, to int, s *stream) {
 		multiply(p.prepare(from, to, s), 0, dst.Rows)
 		return
 	}
-	p.once.Do(p.pack)
 	for first, size := 0, patchRows(p.depth()); first < dst.Rows; first += size {
 		end := min(first+size, dst.Rows)
 		multiply(p.operandOf(p.unfoldPanels(from*s.out.w+first, end-first, s), s.runner), first, end)

@@ -17,6 +17,7 @@ type Runner struct {
 	peaks     []kernel.Peak // of each step
 	operands  []tensor
 	outputs   [][]float32
+	firstRun  bool // of the network, by any runner
 
 	// Working memory for the running layer.
 	scratch, patches, panel []float32
@@ -25,6 +26,7 @@ type Runner struct {
 	panelOperands           [2]tensor
 	query                   []int16
 	ints                    kernel.IntRows
+	passing                 packedWeights
 	streams                 [maxLinks]stream
 }
 
@@ -50,6 +52,7 @@ func (r *Runner) Run(input []float32, h, w int) ([][]float32, error) {
 		return nil, fmt.Errorf("%d values are not %d planes of %dx%d", len(input), n.input.c, w, h)
 	}
 	r.values[0].data = input
+	r.firstRun = !n.hasRun.Load() && !n.hasRun.Swap(true)
 	clear(r.peaks)
 	for i, s := range n.planned.steps {
 		s.run(r.values[i+1], r.inputsOf(s), r)

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"math"
+	"sync"
 	"unsafe"
 )
 
@@ -17,59 +18,114 @@ import (
 // into the bias. Partial sums may wrap; the total is exact.
 //
 // The total cannot overflow. Each column of weights is scaled to a length of
-// weightNorm, so at most w = weightNorm + √K/2 once rounded, and the rows so that
-// no value passes 2¹⁸/√K. By Cauchy–Schwarz the total is within 2¹⁸·w + w²/2 < 2³¹.
+// weightNorm, so at most w = weightNorm + √K/2 once rounded, and no row is longer
+// than rowNorm. By Cauchy–Schwarz their product is within rowNorm·w, and the
+// column's terms within w²/2, or 4.5·w² in a split product. That is below 2³¹.
 const (
 	// MaxIntDepth is the largest K of an integer product. Longer sums leave too few bits.
 	MaxIntDepth = 8192
 
-	weightNorm  = 8000
-	intTileRows = 4
-	// A block is a tile's rows of one panel, as pairs of 16-bit values.
-	blockPairs = intTileRows * PanelCols / 2
+	weightNorm = 8000
+	rowNorm    = 229_000
 )
-
-// rowLimit also keeps a value plus a weight within 16 bits.
-func rowLimit(k int) float32 {
-	return float32(math.Floor(min(math.MaxInt16-weightNorm-2, (1<<18)/math.Sqrt(float64(k)))))
-}
 
 // tiniest stands in for a smaller magnitude, whose reciprocal could overflow.
 const tiniest = 1e-30
 
-// PackedInts is the K×N right operand of an integer product.
+// IntShape is what both operands of an integer product must agree on.
+type IntShape struct {
+	k     int
+	split bool
+}
+
+// NewIntShape plans a product of about m rows by n columns. K is a multiple of
+// PanelCols, and at most MaxIntDepth.
+func NewIntShape(m, k, n int) IntShape {
+	if k <= 0 || k%PanelCols != 0 || k > MaxIntDepth {
+		panic("kernel: bad depth for an integer product")
+	}
+	return IntShape{k, repaysSplitting(m, k, n)}
+}
+
+// limit is the largest value in a row. Added to a weight, it must also fit 16
+// bits, and so must two of each in a split product.
+func (s IntShape) limit() float32 {
+	room := math.MaxInt16
+	if s.split {
+		room /= 2
+	}
+	return float32(math.Floor(min(float64(room-weightNorm-2), rowNorm/math.Sqrt(float64(s.k)))))
+}
+
+// PackedInts is the K×N right operand of an integer product. The zero value is ready for Repack.
 type PackedInts struct {
-	k       int
-	pairs   []int32 // two 16-bit weights each: [panel][k/2][PanelCols]
-	columns []intColumns
+	IntShape
+	pairs []int32 // two 16-bit weights each: [panel][k/2][PanelCols]
+	// A split product has seven half panels for each two, and a second set of columns for its lower rows.
+	columns [][2]intColumns
 }
 
 // intColumns turns a panel's sums back into float32, as sum·scale + offset.
 type intColumns struct{ scales, offsets [PanelCols]float32 }
 
-// PackInts is PackRows for an integer product. K is a multiple of PanelCols,
-// and at most MaxIntDepth.
-func PackInts(n, k int, row func(dst []float32, i int)) *PackedInts {
-	if k <= 0 || k%PanelCols != 0 || k > MaxIntDepth {
-		panic("kernel: bad depth for an integer product")
-	}
-	panels := ceilDiv(n, PanelCols)
-	p := &PackedInts{k: k, pairs: Lasting[int32](panels*PanelCols*k/2), columns: make([]intColumns, panels)}
-	weights, rounded := Lasting[float32](k), Lasting[int16](PanelCols*k)
-	zeros := IntRows{k: k, pairs: Lasting[int32](intTileRows*k/2), terms: make([]int32, intTileRows), scale: -1}
-	for panel := range p.columns {
-		columns, col := &p.columns[panel], panel*PanelCols
-		count := min(PanelCols, n-col)
-		for i := range count {
-			row(weights, col+i)
-			columns.scales[i] = roundWeights(rounded[i*k:][:k], weights)
+type packScratch struct {
+	weights []float32
+	rounded []int16
+	panels  []int32
+	zeros   IntRows
+}
+
+var packPool = sync.Pool{New: func() any { return new(packScratch) }}
+
+// Repack is PackRows for an integer product, reusing p's memory.
+func (p *PackedInts) Repack(shape IntShape, n int, row func(dst []float32, i int)) {
+	s := packPool.Get().(*packScratch)
+	defer packPool.Put(s)
+	panels, size := ceilDiv(n, PanelCols), shape.k/2*PanelCols
+	p.IntShape, p.columns = shape, grow(p.columns, panels)
+	s.zeros.setZeros(shape)
+	if !p.split {
+		pairs := Reuse(&p.pairs, panels*size)
+		for i := range panels {
+			p.packPanel(pairs[i*size:], i, n, row, s)
+			p.findOffsets(i, &s.zeros)
 		}
-		clear(rounded[count*k:])
-		Transpose(View(k/2, PanelCols, asFloats(p.pairs[col*k/2:])), View(PanelCols, k/2, asFloats(rounded)))
-		// The product with a row of zeros is the columns' own terms.
-		p.multiply(&output{dst: columns.offsets[:], bias: noBias[:], rows: 1}, &zeros, col)
+		return
 	}
-	return p
+	pairs, two := Reuse(&p.pairs, ceilDiv(panels, 2)*len(strassen)*size/2), Reuse(&s.panels, 2*size)
+	for left := 0; left < panels; left += 2 {
+		end := min(left+2, panels)
+		clear(two[(end-left)*size:])
+		for i := left; i < end; i++ {
+			p.packPanel(two[(i-left)*size:], i, n, row, s)
+		}
+		splitWeights(pairs[left/2*len(strassen)*size/2:], two, p.k)
+		for i := left; i < end; i++ {
+			p.findOffsets(i, &s.zeros)
+		}
+	}
+}
+
+func (p *PackedInts) packPanel(dst []int32, panel, n int, row func(dst []float32, i int), s *packScratch) {
+	weights, rounded := Reuse(&s.weights, p.k), Reuse(&s.rounded, PanelCols*p.k)
+	var columns intColumns
+	count := min(PanelCols, n-panel*PanelCols)
+	for i := range count {
+		row(weights, panel*PanelCols+i)
+		columns.scales[i] = roundWeights(rounded[i*p.k:][:p.k], weights)
+	}
+	clear(rounded[count*p.k:])
+	Transpose(View(p.k/2, PanelCols, asFloats(dst)), View(PanelCols, p.k/2, asFloats(rounded)))
+	p.columns[panel] = [2]intColumns{columns, columns}
+}
+
+// findOffsets multiplies by rows of zeros, which leaves the columns' own terms.
+func (p *PackedInts) findOffsets(panel int, zeros *IntRows) {
+	var terms [2 * PanelCols]float32
+	p.multiply(&output{dst: terms[:], dstStride: PanelCols, bias: noBias[:], rows: zeros.rows}, zeros, panel)
+	for half := range p.columns[panel] {
+		copy(p.columns[panel][half].offsets[:], terms[half*PanelCols:])
+	}
 }
 
 // roundWeights scales w to the length weightNorm, and returns the factor that undoes it.
@@ -92,104 +148,97 @@ func asFloats[T int16 | int32](x []T) []float32 {
 
 // IntRows is the left operand of an integer product. The zero value is ready for Set.
 type IntRows struct {
-	rows, k int
-	scale   float32
-	pairs   []int32   // [tile][panel][blockPairs]
-	terms   []int32   // −Σ a₀a₁ of each row
-	last    []float32 // a partial tile
+	IntShape
+	rows         int
+	scale        float32
+	pairs, terms []int32   // of each part
+	last         []float32 // a partial tile
+	// For a split product: sums that wait for a later step, and the panel that those belong to.
+	kept     []int32
+	keptLeft int
 }
 
 // Set rounds a to 16 bits, reusing r's memory. A NaN or an infinity in a's peak
 // leaves no finite product.
-func (r *IntRows) Set(a Panels) {
-	k := a.Cols
-	if k <= 0 || k%PanelCols != 0 || a.Pitch < 0 || len(a.Data) < (k/PanelCols-1)*a.Pitch+a.Rows*PanelCols {
+func (r *IntRows) Set(shape IntShape, a Panels) {
+	if a.Cols != shape.k || a.Pitch < 0 || len(a.Data) < (a.Cols/PanelCols-1)*a.Pitch+a.Rows*PanelCols {
 		panic("kernel: bad rows for an integer product")
 	}
-	padded, wholeRows := roundUp(a.Rows, intTileRows), a.Rows&^(intTileRows-1)
-	largest, limit := max(a.Peak.Value(), tiniest), rowLimit(k)
-	r.rows, r.k, r.scale = a.Rows, k, largest/limit+(largest-largest) // NaN for an infinity, which Clip would hide
-	pairs, terms := Reuse(&r.pairs, padded*k/2), Reuse(&r.terms, padded)
-	quantize(pairs, terms[:wholeRows], a.Data, k, a.Pitch, limit/largest)
-	if wholeRows < a.Rows {
-		last := Reuse(&r.last, intTileRows*k)
-		for col := 0; col < k; col += PanelCols {
-			copy(last[col*intTileRows:], a.Panel(col).Data[wholeRows*PanelCols:])
-		}
-		quantize(pairs[wholeRows*k/2:], terms[wholeRows:], last, k, intTileRows*PanelCols, limit/largest)
+	r.resize(shape, a.Rows)
+	largest, limit := max(a.Peak.Value(), tiniest), shape.limit()
+	r.scale = largest/limit + (largest - largest) // NaN for an infinity, which Clip would hide
+	if r.split {
+		r.setSplit(a, limit/largest)
+	} else {
+		r.round(r.part(0, 0), a, limit/largest)
 	}
 }
 
-// MulPanel is Packed.MulPanel in integers.
+func (r *IntRows) setZeros(shape IntShape) {
+	r.resize(shape, 2)
+	r.scale = -1
+	clear(r.pairs)
+	clear(r.terms)
+}
+
+// partSize returns the rows, in whole tiles, and the columns of each part.
+func (r *IntRows) partSize() (rows, cols int) {
+	if r.split {
+		return roundUp(ceilDiv(r.rows, 2), intTileRows), r.k / 2
+	}
+	return roundUp(r.rows, intTileRows), r.k
+}
+
+func (r *IntRows) resize(shape IntShape, rows int) {
+	r.IntShape, r.rows, r.keptLeft = shape, rows, -1
+	parts := 1
+	height, cols := r.partSize()
+	if r.split {
+		parts = splitParts
+		Reuse(&r.kept, keptSlots*height*PanelCols)
+	}
+	Reuse(&r.pairs, parts*height*cols/2)
+	Reuse(&r.terms, parts*height)
+}
+
+// part returns one of r's matrices, from a row on. A plain product has only one.
+func (r *IntRows) part(i, fromRow int) intBlocks {
+	rows, cols := r.partSize()
+	from, to := i*rows+fromRow, (i+1)*rows
+	return intBlocks{r.pairs[from*cols/2 : to*cols/2], r.terms[from:to]}
+}
+
+func (r *IntRows) round(dst intBlocks, a Panels, factor float32) {
+	whole := a.Rows &^ (intTileRows - 1)
+	quantize(dst.pairs, dst.terms[:whole], a.Data, a.Cols, a.Pitch, factor)
+	if whole < a.Rows {
+		last := Reuse(&r.last, intTileRows*a.Cols)
+		for col := 0; col < a.Cols; col += PanelCols {
+			copy(last[col*intTileRows:], a.Panel(col).Data[whole*PanelCols:])
+		}
+		quantize(dst.pairs[whole*a.Cols/2:], dst.terms[whole:][:intTileRows], last, a.Cols, intTileRows*PanelCols, factor)
+	}
+}
+
+// MulPanel is Packed.MulPanel in integers. Panels must be taken in order, and
+// the residual must not be dst.
 func (p *PackedInts) MulPanel(dst Matrix, a *IntRows, col int, e *Epilogue) {
-	if a.k != p.k || a.rows != dst.Rows {
+	if a.IntShape != p.IntShape || a.rows != dst.Rows {
 		panic("kernel: matrix shapes disagree")
 	}
-	out := outputTo(&dst, e, col)
-	p.multiply(&out, a, col)
-	e.activateRest(dst)
+	if out := outputTo(&dst, e, col); dst.Rows > 0 {
+		p.multiply(&out, a, col/PanelCols)
+		e.activateRest(dst)
+	}
 }
 
-func (p *PackedInts) multiply(out *output, a *IntRows, col int) {
+func (p *PackedInts) multiply(out *output, a *IntRows, panel int) {
+	if p.split {
+		p.multiplySplit(out, a, panel)
+		return
+	}
+	size := p.k / 2 * PanelCols
 	intTiles(out, &intOperands{
-		a: a.pairs, b: p.pairs[col*p.k/2 : (col+PanelCols)*p.k/2], terms: a.terms, scale: a.scale, columns: &p.columns[col/PanelCols],
-		prefetchStep: min(cacheLine, ceilDiv(2*PanelCols*PanelCols, out.rows/intTileRows+1)),
+		a: a.part(0, 0), b: p.pairs[panel*size:][:size], scale: a.scale, columns: &p.columns[panel][0], prefetchStep: prefetchStep(out.rows),
 	})
 }
-
-type intOperands struct {
-	a, b, terms []int32
-	scale       float32
-	columns     *intColumns
-	// The assembly fetches the next panel as it goes, this many bytes for each block.
-	prefetchStep int
-	finish       intColumns // and keeps the columns here, with the scale and the bias applied
-}
-
-// pairAt is the place in a block of a row's pair of channels 2i and 2i+1, in
-// the order that AVX2 packs them. Pair i is an a₀, and pair i+4 its a₁.
-func pairAt(row, i int) int { return row/2*16 + i/2*4 + row%2*2 + i%2 }
-
-func intTilesGo(out *output, in *intOperands) {
-	panels := len(in.b) / (8 * PanelCols)
-	for row := range out.rows {
-		var sums [PanelCols]float32
-		for c := range sums {
-			sum := in.terms[row]
-			for panel := range panels {
-				a, b := in.a[(row/intTileRows*panels+panel)*blockPairs:], in.b[panel*8*PanelCols+c:]
-				for i := range 4 {
-					a0, a1 := a[pairAt(row%intTileRows, i)], a[pairAt(row%intTileRows, i+4)]
-					sum += multiplyPairs(addPairs(a0, b[(i+4)*PanelCols]), addPairs(a1, b[i*PanelCols]))
-				}
-			}
-			sums[c] = float32(sum)*(in.scale*in.columns.scales[c]) + (in.scale*in.columns.offsets[c] + out.bias[c])
-		}
-		out.store(row, &sums)
-	}
-}
-
-// quantizeGo rounds factor·src, which lies in panels, to blocks, and sums the
-// term of each row. The rows make whole tiles.
-func quantizeGo(dst, terms []int32, src []float32, cols, pitch int, factor float32) {
-	panels := cols / PanelCols
-	for row := range terms {
-		terms[row] = 0
-		for panel := range panels {
-			var v [PanelCols]int16
-			roundGo(v[:], src[panel*pitch+row*PanelCols:], factor)
-			block := dst[(row/intTileRows*panels+panel)*blockPairs:]
-			for i := range 4 {
-				a0, a1 := pairOf(v[2*i], v[2*i+1]), pairOf(v[2*i+8], v[2*i+9])
-				block[pairAt(row%intTileRows, i)], block[pairAt(row%intTileRows, i+4)] = a0, a1
-				terms[row] -= multiplyPairs(a0, a1)
-			}
-		}
-	}
-}
-
-func pairOf(low, high int16) int32 { return int32(uint16(low)) | int32(high)<<16 }
-
-func addPairs(x, y int32) int32 { return pairOf(int16(x)+int16(y), int16(x>>16)+int16(y>>16)) }
-
-func multiplyPairs(x, y int32) int32 { return int32(int16(x))*int32(int16(y)) + (x>>16)*(y>>16) }

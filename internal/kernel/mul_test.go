@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"unsafe"
 )
 
 func (g *arena) epilogue(cols int, act Activation) *Epilogue {
@@ -143,10 +144,10 @@ func panelsOf(m Matrix) Panels {
 	return p
 }
 
-func mulInts(dst, a, b Matrix, e *Epilogue) {
-	var rows IntRows
-	rows.Set(panelsOf(a))
-	p, ofPanel := PackInts(b.Cols, b.Rows, rowsOf(transposed(b))), *e
+func mulInts(dst, a, b Matrix, e *Epilogue, split bool) {
+	shape, rows, p, ofPanel := IntShape{b.Rows, split}, IntRows{}, PackedInts{}, *e
+	rows.Set(shape, panelsOf(a))
+	p.Repack(shape, b.Cols, rowsOf(transposed(b)))
 	for col := 0; col < b.Cols; col += PanelCols {
 		if e.Add.Data != nil {
 			ofPanel.Add = e.Add.Columns(col, col+PanelCols)
@@ -158,15 +159,15 @@ func mulInts(dst, a, b Matrix, e *Epilogue) {
 func TestIntegerProductIsCloseToExact(t *testing.T) {
 	for i := range 60 {
 		withGuards(t, i, func(g *arena) {
-			m, k := 1+i%15, 16*(1+i/15*i/10)
-			dst, a, b := g.matrix(m, 32, 1), g.matrix(m, k, 0), g.matrix(k, 32, 0)
+			m, k, n := 1+i%15*(1+i%4), 16*(1+i/15*i/10), 16*(1+i%5)
+			dst, a, b := g.matrix(m, n, 1), g.matrix(m, k, 0), g.matrix(k, n, 0)
 			Scale(b.Data, float32(1/math.Sqrt(float64(k))))
-			e := g.epilogue(32, Activation(i%int(Clip+1)))
-			if i%4 == 0 {
-				e.Add = dst
+			e := g.epilogue(n, Activation(i%int(Clip+1)))
+			if i%4 != 0 {
+				e.Add = g.matrix(m, n, 3)
 			}
 			want := textbook(dst, a, b, e)
-			mulInts(dst, a, b, e)
+			mulInts(dst, a, b, e, k%32 == 0)
 			g.near(dst.Data, want, 5e-3, m, k)
 		})
 	}
@@ -184,15 +185,32 @@ func TestIntegerKernelsMatchTheirTwins(t *testing.T) {
 			if quantizeGo(wantPairs, wantTerms, src, k, padded*PanelCols, 4000); !slices.Equal(pairs, wantPairs) || !slices.Equal(terms, wantTerms) {
 				t.Fatalf("%d rows of %d are rounded differently", rows, k)
 			}
-			p := PackInts(PanelCols, k, rowsOf(g.matrix(PanelCols, k, 0)))
-			in := intOperands{a: pairs, b: guarded(g, p.pairs), terms: terms, scale: 1e-4, columns: &guarded(g, p.columns)[0]}
+			sum, sumTerms := guarded(g, make([]int32, len(pairs))), guarded(g, make([]int32, padded))
+			slices.Reverse(wantPairs)
+			addBlocks(sum, sumTerms, pairs, guarded(g, wantPairs), k, 1-i%2*2)
+			if addBlocksGo(wantPairs, wantTerms, pairs, wantPairs, k, 1-i%2*2); !slices.Equal(sum, wantPairs) || !slices.Equal(sumTerms, wantTerms) {
+				t.Fatalf("%d rows of %d are added differently", rows, k)
+			}
+			var p PackedInts
+			p.Repack(IntShape{k: k}, PanelCols, rowsOf(g.matrix(PanelCols, k, 0)))
+			carry := func() []int32 {
+				return unsafe.Slice((*int32)(unsafe.Pointer(&g.floats(rows * PanelCols)[0])), rows*PanelCols)
+			}
+			in := intOperands{a: intBlocks{pairs, terms}, b: guarded(g, p.pairs), scale: 1e-4, columns: &guarded(g, p.columns)[0][0]}
+			var kept []int32
+			if i%3 > 0 {
+				kept = carry()
+				in.carries = &intCarries{carry(), carry(), carry(), kept}
+			}
 			dst := g.matrix(rows, PanelCols, 2)
 			want := slices.Clone(dst.Data)
 			out := outputTo(&dst, &Epilogue{}, 0)
 			intTiles(&out, &in)
-			out.dst = want
+			out.dst, kept = want, slices.Clone(kept)
 			intTilesGo(&out, &in)
-			g.near(dst.Data, want, 1e-5, rows, k)
+			if g.near(dst.Data, want, 1e-5, rows, k); kept != nil && !slices.Equal(kept, in.carries.keep) {
+				t.Fatalf("%d rows of %d keep different sums", rows, k)
+			}
 		})
 	}
 }
@@ -200,17 +218,24 @@ func TestIntegerKernelsMatchTheirTwins(t *testing.T) {
 // Equal magnitudes with matching signs reach the Cauchy–Schwarz bound; a lone
 // weight is the largest that can be added to a value.
 func TestIntegerProductCannotOverflow(t *testing.T) {
-	for _, k := range []int{16, 112, 128, 1008, MaxIntDepth} {
-		for _, size := range [][2]float32{{1, 1}, {1e25, 1e-25}, {-1e-25, 1e25}} {
+	for _, k := range []int{16, 96, 128, 768, 1008, MaxIntDepth} {
+		for i, size := range [][2]float32{{1, 1}, {1e25, 1e-25}, {-1e-25, 1e25}, {-1, 1}} {
 			withGuards(t, k, func(g *arena) {
-				dst, a, b := NewMatrix(1, PanelCols), NewMatrix(1, k), NewMatrix(k, PanelCols)
-				for i := range k {
-					a.Data[i], b.Row(i)[0], b.Row(i)[1] = size[0], size[1], -size[1]
+				dst, a, b := NewMatrix(2, 2*PanelCols), NewMatrix(2, k), NewMatrix(k, 2*PanelCols)
+				for j := range k {
+					a.Row(0)[j], a.Row(1)[j] = size[0], size[0]*float32(1-i/2*2)
+					for c, sign := range []float32{1, -1, 1, -1} {
+						b.Row(j)[c], b.Row(j)[PanelCols+c/2+c%2*2] = sign*size[1], sign*size[1]
+					}
 				}
-				b.Row(3)[2], b.Row(4)[3] = size[1], -size[1]
+				for c := 4; c < 12; c++ {
+					b.Row(3 + c%2*k/2)[c], b.Row(3 + k/2)[PanelCols+c] = size[1]*float32(1-c&2), size[1]*float32(1-c&4/2)
+				}
 				want := textbook(dst, a, b, &Epilogue{})
-				mulInts(dst, a, b, &Epilogue{})
-				g.near(dst.Data, want, 6e-3, k, size)
+				for _, split := range []bool{false, k%32 == 0} {
+					mulInts(dst, a, b, &Epilogue{}, split)
+					g.near(dst.Data, want, 6e-3, k, size, split)
+				}
 			})
 		}
 	}
@@ -221,7 +246,7 @@ func TestIntegerProductKeepsBadValuesVisible(t *testing.T) {
 		withGuards(t, 0, func(g *arena) {
 			dst, a := NewMatrix(1, PanelCols), g.matrix(1, 32, 0)
 			a.Data[5] = bad
-			mulInts(dst, a, g.matrix(32, PanelCols, 0), g.epilogue(PanelCols, Clip))
+			mulInts(dst, a, g.matrix(32, PanelCols, 0), g.epilogue(PanelCols, Clip), bad == infinity)
 			if slices.ContainsFunc(dst.Data, func(v float32) bool { return !math.IsNaN(float64(v)) }) {
 				t.Errorf("%v in the input gives %v", bad, dst.Data)
 			}
@@ -286,9 +311,10 @@ func BenchmarkMul(b *testing.B) {
 
 func BenchmarkIntegerProduct(b *testing.B) {
 	benchmarkShapes(b, [][3]int{{196, 64, 128}, {196, 256, 128}, {196, 512, 512}}, func(dst, x, y Matrix) func() {
-		p, rows, in, out := PackInts(y.Cols, y.Rows, rowsOf(transposed(y))), new(IntRows), panelsOf(x), panelsOf(dst)
+		shape, p, rows, in, out := NewIntShape(x.Rows, y.Rows, y.Cols), new(PackedInts), new(IntRows), panelsOf(x), panelsOf(dst)
+		p.Repack(shape, y.Cols, rowsOf(transposed(y)))
 		return func() {
-			rows.Set(in)
+			rows.Set(shape, in)
 			for col := 0; col < y.Cols; col += PanelCols {
 				p.MulPanel(out.Panel(col), rows, col, &Epilogue{})
 			}

@@ -34,8 +34,18 @@ func PackT(bT Matrix) *Packed {
 // PackRows is PackT for a matrix that is never whole in memory: row fills dst
 // with the k values of row i, for i from 0 to n-1 in order. Its memory is Lasting.
 func PackRows(n, k int, row func(dst []float32, i int)) *Packed {
-	p := &Packed{k, n, Lasting[float32](k * roundUp(n, PanelCols))}
-	rows := NewMatrix(min(n, PanelCols), k)
+	p := new(Packed)
+	p.RepackRows(n, k, row)
+	return p
+}
+
+// RepackRows is PackRows, reusing p's memory.
+func (p *Packed) RepackRows(n, k int, row func(dst []float32, i int)) {
+	s := packPool.Get().(*packScratch)
+	defer packPool.Put(s)
+	p.k, p.n, p.data = k, n, p.data[:cap(p.data)]
+	p.data = Reuse(&p.data, k*roundUp(n, PanelCols))
+	rows := View(min(n, PanelCols), k, Reuse(&s.weights, min(n, PanelCols)*k))
 	for j := 0; j < n; j += PanelCols {
 		count := min(PanelCols, n-j)
 		for i := range count {
@@ -43,7 +53,6 @@ func PackRows(n, k int, row func(dst []float32, i int)) *Packed {
 		}
 		p.packPanelT(j, rows.Slice(0, count))
 	}
-	return p
 }
 
 // Repack replaces p with the K×N matrix b, reusing its memory.

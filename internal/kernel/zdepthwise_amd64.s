@@ -369,7 +369,7 @@ done8:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done11
+	JEQ unset11
 	VMOVUPS 0(AX), Y12
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y12, Y12
@@ -396,7 +396,7 @@ done8:
 	VPADDD Y11, Y11, Y11
 	VPMAXUD Y11, Y12, Y12
 	VMOVUPS Y12, 0(AX)
-done11:
+unset11:
 	SUBQ $6, R14
 	JGE loop3
 done4:
@@ -530,14 +530,14 @@ done18:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done21
+	JEQ unset21
 	VMOVUPS 0(AX), Y2
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y2, Y2
 	VPADDD Y1, Y1, Y1
 	VPMAXUD Y1, Y2, Y2
 	VMOVUPS Y2, 0(AX)
-done21:
+unset21:
 	JMP done12
 next14:
 	CMPQ R14, $2
@@ -709,7 +709,7 @@ done26:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done29
+	JEQ unset29
 	VMOVUPS 0(AX), Y4
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y4, Y4
@@ -720,7 +720,7 @@ done26:
 	VPADDD Y3, Y3, Y3
 	VPMAXUD Y3, Y4, Y4
 	VMOVUPS Y4, 0(AX)
-done29:
+unset29:
 	JMP done12
 next22:
 	CMPQ R14, $3
@@ -936,7 +936,7 @@ done34:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done37
+	JEQ unset37
 	VMOVUPS 0(AX), Y6
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y6, Y6
@@ -951,7 +951,7 @@ done34:
 	VPADDD Y5, Y5, Y5
 	VPMAXUD Y5, Y6, Y6
 	VMOVUPS Y6, 0(AX)
-done37:
+unset37:
 	JMP done12
 next30:
 	CMPQ R14, $4
@@ -1211,7 +1211,7 @@ done42:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done45
+	JEQ unset45
 	VMOVUPS 0(AX), Y8
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y8, Y8
@@ -1230,7 +1230,7 @@ done42:
 	VPADDD Y7, Y7, Y7
 	VPMAXUD Y7, Y8, Y8
 	VMOVUPS Y8, 0(AX)
-done45:
+unset45:
 	JMP done12
 next38:
 	MOVQ output_bias(BX), AX
@@ -1532,7 +1532,7 @@ done49:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done52
+	JEQ unset52
 	VMOVUPS 0(AX), Y10
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y10, Y10
@@ -1555,7 +1555,7 @@ done49:
 	VPADDD Y9, Y9, Y9
 	VPMAXUD Y9, Y10, Y10
 	VMOVUPS Y10, 0(AX)
-done52:
+unset52:
 done12:
 	ADDQ $24, SI
 	SUBQ $1, DI
@@ -1959,7 +1959,7 @@ done8:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done11
+	JEQ unset11
 	VMOVUPS 0(AX), Y12
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y12, Y12
@@ -1986,7 +1986,7 @@ done8:
 	VPADDD Y11, Y11, Y11
 	VPMAXUD Y11, Y12, Y12
 	VMOVUPS Y12, 0(AX)
-done11:
+unset11:
 	SUBQ $6, R14
 	JGE loop3
 done4:
@@ -2120,14 +2120,14 @@ done18:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done21
+	JEQ unset21
 	VMOVUPS 0(AX), Y2
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y2, Y2
 	VPADDD Y1, Y1, Y1
 	VPMAXUD Y1, Y2, Y2
 	VMOVUPS Y2, 0(AX)
-done21:
+unset21:
 	JMP done12
 next14:
 	CMPQ R14, $2
@@ -2305,7 +2305,7 @@ done26:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done29
+	JEQ unset29
 	VMOVUPS 0(AX), Y4
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y4, Y4
@@ -2316,7 +2316,7 @@ done26:
 	VPADDD Y3, Y3, Y3
 	VPMAXUD Y3, Y4, Y4
 	VMOVUPS Y4, 0(AX)
-done29:
+unset29:
 	JMP done12
 next22:
 	CMPQ R14, $3
@@ -2544,7 +2544,7 @@ done34:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done37
+	JEQ unset37
 	VMOVUPS 0(AX), Y6
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y6, Y6
@@ -2559,7 +2559,7 @@ done34:
 	VPADDD Y5, Y5, Y5
 	VPMAXUD Y5, Y6, Y6
 	VMOVUPS Y6, 0(AX)
-done37:
+unset37:
 	JMP done12
 next30:
 	CMPQ R14, $4
@@ -2837,7 +2837,7 @@ done42:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done45
+	JEQ unset45
 	VMOVUPS 0(AX), Y8
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y8, Y8
@@ -2856,7 +2856,7 @@ done42:
 	VPADDD Y7, Y7, Y7
 	VPMAXUD Y7, Y8, Y8
 	VMOVUPS Y8, 0(AX)
-done45:
+unset45:
 	JMP done12
 next38:
 	MOVQ output_bias(BX), AX
@@ -3182,7 +3182,7 @@ done49:
 	ADDQ R15, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done52
+	JEQ unset52
 	VMOVUPS 0(AX), Y10
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y10, Y10
@@ -3205,7 +3205,7 @@ done49:
 	VPADDD Y9, Y9, Y9
 	VPMAXUD Y9, Y10, Y10
 	VMOVUPS Y10, 0(AX)
-done52:
+unset52:
 done12:
 	ADDQ $48, SI
 	SUBQ $2, DI
@@ -3381,7 +3381,7 @@ done4:
 	ADDQ R9, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done7
+	JEQ unset7
 	VMOVUPS 0(AX), Y8
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y8, Y8
@@ -3400,7 +3400,7 @@ done4:
 	VPADDD Y7, Y7, Y7
 	VPMAXUD Y7, Y8, Y8
 	VMOVUPS Y8, 0(AX)
-done7:
+unset7:
 	SUBQ $4, R8
 	JGE loop1
 done2:
@@ -3470,14 +3470,14 @@ done12:
 	ADDQ R9, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done15
+	JEQ unset15
 	VMOVUPS 0(AX), Y2
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y2, Y2
 	VPADDD Y1, Y1, Y1
 	VPMAXUD Y1, Y2, Y2
 	VMOVUPS Y2, 0(AX)
-done15:
+unset15:
 	JMP done8
 next10:
 	CMPQ R8, $2
@@ -3573,7 +3573,7 @@ done18:
 	ADDQ R9, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done21
+	JEQ unset21
 	VMOVUPS 0(AX), Y4
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y4, Y4
@@ -3584,7 +3584,7 @@ done18:
 	VPADDD Y3, Y3, Y3
 	VPMAXUD Y3, Y4, Y4
 	VMOVUPS Y4, 0(AX)
-done21:
+unset21:
 	JMP done8
 next16:
 	VMOVUPS 0(SI), Y6
@@ -3710,7 +3710,7 @@ done23:
 	ADDQ R9, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done26
+	JEQ unset26
 	VMOVUPS 0(AX), Y6
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y6, Y6
@@ -3725,7 +3725,7 @@ done23:
 	VPADDD Y5, Y5, Y5
 	VPMAXUD Y5, Y6, Y6
 	VMOVUPS Y6, 0(AX)
-done26:
+unset26:
 done8:
 	VZEROUPPER
 	RET

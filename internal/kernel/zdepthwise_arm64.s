@@ -667,7 +667,7 @@ done8:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done11
+	BEQ unset11
 	WORD $0x3dc00238 // ldr q24, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06718 // umax v24.4s, v24.4s, v0.4s
@@ -718,7 +718,7 @@ done8:
 	WORD $0x4eb786f7 // add v23.4s, v23.4s, v23.4s
 	WORD $0x6eb76718 // umax v24.4s, v24.4s, v23.4s
 	WORD $0x3d800238 // str q24, [x17, #0]
-done11:
+unset11:
 	WORD $0xf100196b // subs x11, x11, #6
 	BGE loop3
 done4:
@@ -940,7 +940,7 @@ done18:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done21
+	BEQ unset21
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
@@ -951,7 +951,7 @@ done18:
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
 	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-done21:
+unset21:
 	JMP done12
 next14:
 	WORD $0xf100097f // cmp x11, #2
@@ -1253,7 +1253,7 @@ done26:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done29
+	BEQ unset29
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
@@ -1272,7 +1272,7 @@ done26:
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
 	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-done29:
+unset29:
 	JMP done12
 next22:
 	WORD $0xf1000d7f // cmp x11, #3
@@ -1660,7 +1660,7 @@ done34:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done37
+	BEQ unset37
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
@@ -1687,7 +1687,7 @@ done34:
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
 	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-done37:
+unset37:
 	JMP done12
 next30:
 	WORD $0xf100117f // cmp x11, #4
@@ -2161,7 +2161,7 @@ done42:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done45
+	BEQ unset45
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
@@ -2196,7 +2196,7 @@ done42:
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
 	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-done45:
+unset45:
 	JMP done12
 next38:
 	MOVD output_bias(R0), R17
@@ -2754,7 +2754,7 @@ done49:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done52
+	BEQ unset52
 	WORD $0x3dc00234 // ldr q20, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06694 // umax v20.4s, v20.4s, v0.4s
@@ -2797,7 +2797,7 @@ done49:
 	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
 	WORD $0x6eb36694 // umax v20.4s, v20.4s, v19.4s
 	WORD $0x3d800234 // str q20, [x17, #0]
-done52:
+unset52:
 done12:
 	WORD $0x91006063 // add x3, x3, #24
 	WORD $0xf1000484 // subs x4, x4, #1
@@ -3528,7 +3528,7 @@ done8:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done11
+	BEQ unset11
 	WORD $0x3dc00238 // ldr q24, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06718 // umax v24.4s, v24.4s, v0.4s
@@ -3579,7 +3579,7 @@ done8:
 	WORD $0x4eb786f7 // add v23.4s, v23.4s, v23.4s
 	WORD $0x6eb76718 // umax v24.4s, v24.4s, v23.4s
 	WORD $0x3d800238 // str q24, [x17, #0]
-done11:
+unset11:
 	WORD $0xf100196b // subs x11, x11, #6
 	BGE loop3
 done4:
@@ -3801,7 +3801,7 @@ done18:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done21
+	BEQ unset21
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
@@ -3812,7 +3812,7 @@ done18:
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
 	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-done21:
+unset21:
 	JMP done12
 next14:
 	WORD $0xf100097f // cmp x11, #2
@@ -4126,7 +4126,7 @@ done26:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done29
+	BEQ unset29
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
@@ -4145,7 +4145,7 @@ done26:
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
 	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-done29:
+unset29:
 	JMP done12
 next22:
 	WORD $0xf1000d7f // cmp x11, #3
@@ -4557,7 +4557,7 @@ done34:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done37
+	BEQ unset37
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
@@ -4584,7 +4584,7 @@ done34:
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
 	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-done37:
+unset37:
 	JMP done12
 next30:
 	WORD $0xf100117f // cmp x11, #4
@@ -5094,7 +5094,7 @@ done42:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done45
+	BEQ unset45
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
@@ -5129,7 +5129,7 @@ done42:
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
 	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-done45:
+unset45:
 	JMP done12
 next38:
 	MOVD output_bias(R0), R17
@@ -5735,7 +5735,7 @@ done49:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done52
+	BEQ unset52
 	WORD $0x3dc00234 // ldr q20, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06694 // umax v20.4s, v20.4s, v0.4s
@@ -5778,7 +5778,7 @@ done49:
 	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
 	WORD $0x6eb36694 // umax v20.4s, v20.4s, v19.4s
 	WORD $0x3d800234 // str q20, [x17, #0]
-done52:
+unset52:
 done12:
 	WORD $0x9100c063 // add x3, x3, #48
 	WORD $0xf1000884 // subs x4, x4, #2
@@ -6077,7 +6077,7 @@ done4:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done7
+	BEQ unset7
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
@@ -6112,7 +6112,7 @@ done4:
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
 	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-done7:
+unset7:
 	WORD $0xf10010a5 // subs x5, x5, #4
 	BGE loop1
 done2:
@@ -6216,7 +6216,7 @@ done12:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done15
+	BEQ unset15
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
@@ -6227,7 +6227,7 @@ done12:
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
 	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-done15:
+unset15:
 	JMP done8
 next10:
 	WORD $0xf10008bf // cmp x5, #2
@@ -6387,7 +6387,7 @@ done18:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done21
+	BEQ unset21
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
@@ -6406,7 +6406,7 @@ done18:
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
 	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-done21:
+unset21:
 	JMP done8
 next16:
 	WORD $0x3dc0006c // ldr q12, [x3, #0]
@@ -6626,7 +6626,7 @@ done23:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done26
+	BEQ unset26
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
@@ -6653,6 +6653,6 @@ done23:
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
 	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-done26:
+unset26:
 done8:
 	RET

@@ -11,7 +11,10 @@ TEXT ·intTilesAsm(SB), NOSPLIT, $0-16
 	MOVQ output_dst(BX), CX
 	MOVQ output_add(BX), DX
 	MOVQ in+8(FP), SI
-	MOVQ intOperands_columns(SI), DI
+	MOVQ intOperands_columns(SI), AX
+	CMPQ AX, $0
+	JEQ unset1
+	MOVQ AX, DI
 	VBROADCASTSS intOperands_scale(SI), Y0
 	MOVQ output_bias(BX), AX
 	VMOVUPS 0(AX), Y1
@@ -24,17 +27,18 @@ TEXT ·intTilesAsm(SB), NOSPLIT, $0-16
 	VMOVUPS Y3, intOperands_finish+intColumns_scales+32(SI)
 	VFMADD231PS intColumns_offsets+32(DI), Y0, Y2
 	VMOVUPS Y2, intOperands_finish+intColumns_offsets+32(SI)
-	MOVQ intOperands_a(SI), DI
-	MOVQ intOperands_terms(SI), R8
+unset1:
+	MOVQ intOperands_a+intBlocks_pairs(SI), DI
+	MOVQ intOperands_a+intBlocks_terms(SI), R8
 	MOVQ intOperands_b+8(SI), R9
 	SHLQ $2, R9
-	MOVQ intOperands_prefetchStep(SI), R10
 	ADDQ intOperands_b(SI), R9
-	MOVQ R9, R11
+	MOVQ R9, R10
+	MOVQ $0, R11
 	MOVQ output_rows(BX), R12
 	SUBQ $4, R12
-	JLT done2
-loop1:
+	JLT done3
+loop2:
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	VPBROADCASTD 4(R8), Y2
@@ -45,7 +49,7 @@ loop1:
 	VPBROADCASTD 12(R8), Y7
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop3:
+loop4:
 	VMOVUPS 256(R13), Y8
 	VMOVUPS 0(R13), Y9
 	VMOVUPS 288(R13), Y10
@@ -218,12 +222,73 @@ loop3:
 	VPADDD Y13, Y6, Y6
 	VPMADDWD Y11, Y12, Y11
 	VPADDD Y11, Y7, Y7
-	PREFETCHT1 (R11)
-	ADDQ R10, R11
+	PREFETCHT1 (R10)
+	ADDQ intOperands_prefetchStep(SI), R10
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop3
+	JNE loop4
+	MOVQ intOperands_carries(SI), AX
+	CMPQ AX, $0
+	JEQ unset5
+	MOVQ AX, R13
+	MOVQ intCarries_plus(R13), AX
+	CMPQ AX, $0
+	JEQ unset6
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+	VPADDD 64(AX), Y2, Y2
+	VPADDD 96(AX), Y3, Y3
+	VPADDD 128(AX), Y4, Y4
+	VPADDD 160(AX), Y5, Y5
+	VPADDD 192(AX), Y6, Y6
+	VPADDD 224(AX), Y7, Y7
+unset6:
+	MOVQ intCarries_alsoPlus(R13), AX
+	CMPQ AX, $0
+	JEQ unset7
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+	VPADDD 64(AX), Y2, Y2
+	VPADDD 96(AX), Y3, Y3
+	VPADDD 128(AX), Y4, Y4
+	VPADDD 160(AX), Y5, Y5
+	VPADDD 192(AX), Y6, Y6
+	VPADDD 224(AX), Y7, Y7
+unset7:
+	MOVQ intCarries_minus(R13), AX
+	CMPQ AX, $0
+	JEQ unset8
+	ADDQ R11, AX
+	VPSUBD 0(AX), Y0, Y0
+	VPSUBD 32(AX), Y1, Y1
+	VPSUBD 64(AX), Y2, Y2
+	VPSUBD 96(AX), Y3, Y3
+	VPSUBD 128(AX), Y4, Y4
+	VPSUBD 160(AX), Y5, Y5
+	VPSUBD 192(AX), Y6, Y6
+	VPSUBD 224(AX), Y7, Y7
+unset8:
+	MOVQ intCarries_keep(R13), AX
+	CMPQ AX, $0
+	JEQ unset9
+	ADDQ R11, AX
+	VMOVDQU Y0, 0(AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y4, 128(AX)
+	VMOVDQU Y5, 160(AX)
+	VMOVDQU Y6, 192(AX)
+	VMOVDQU Y7, 224(AX)
+unset9:
+	ADDQ $256, R11
+unset5:
+	MOVQ intOperands_columns(SI), AX
+	CMPQ AX, $0
+	JEQ unset10
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y8
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y9
 	VCVTDQ2PS Y0, Y0
@@ -245,7 +310,7 @@ loop3:
 	VCVTDQ2PS Y7, Y7
 	VFMADD213PS Y9, Y8, Y7
 	CMPQ DX, $0
-	JEQ added4
+	JEQ added11
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y8
@@ -268,14 +333,14 @@ loop3:
 	VMOVUPS 32(DX), Y8
 	VADDPS Y8, Y7, Y7
 	ADDQ R13, DX
-added4:
+added11:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next6
-	JMP done5
-next6:
+	JNE next13
+	JMP done12
+next13:
 	CMPQ AX, $1
-	JNE next7
+	JNE next14
 	VBROADCASTSS output_low(BX), Y8
 	VBROADCASTSS output_high(BX), Y9
 	VMAXPS Y0, Y8, Y0
@@ -294,8 +359,8 @@ next6:
 	VMINPS Y6, Y9, Y6
 	VMAXPS Y7, Y8, Y7
 	VMINPS Y7, Y9, Y7
-	JMP done5
-next7:
+	JMP done12
+next14:
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y8
 	VMOVUPS 32(AX), Y9
@@ -324,7 +389,7 @@ next7:
 	VMINPS Y7, Y10, Y11
 	VMAXPS Y7, Y10, Y7
 	VFMADD231PS Y9, Y11, Y7
-done5:
+done12:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -341,7 +406,7 @@ done5:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done8
+	JEQ unset15
 	VMOVUPS 0(AX), Y8
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y8, Y8
@@ -360,22 +425,23 @@ done5:
 	VPADDD Y7, Y7, Y7
 	VPMAXUD Y7, Y8, Y8
 	VMOVUPS Y8, 0(AX)
-done8:
+unset15:
+unset10:
 	SUBQ $4, R12
-	JGE loop1
-done2:
+	JGE loop2
+done3:
 	ADDQ $4, R12
 	CMPQ R12, $0
-	JNE next10
-	JMP done9
-next10:
+	JNE next17
+	JMP done16
+next17:
 	CMPQ R12, $1
-	JNE next11
+	JNE next18
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop12:
+loop19:
 	VMOVUPS 256(R13), Y2
 	VMOVUPS 0(R13), Y3
 	VMOVUPS 288(R13), Y4
@@ -428,12 +494,49 @@ loop12:
 	VPADDD Y7, Y0, Y0
 	VPMADDWD Y5, Y6, Y5
 	VPADDD Y5, Y1, Y1
-	PREFETCHT1 (R11)
-	ADDQ R10, R11
+	PREFETCHT1 (R10)
+	ADDQ intOperands_prefetchStep(SI), R10
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop12
+	JNE loop19
+	MOVQ intOperands_carries(SI), AX
+	CMPQ AX, $0
+	JEQ unset20
+	MOVQ AX, R13
+	MOVQ intCarries_plus(R13), AX
+	CMPQ AX, $0
+	JEQ unset21
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+unset21:
+	MOVQ intCarries_alsoPlus(R13), AX
+	CMPQ AX, $0
+	JEQ unset22
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+unset22:
+	MOVQ intCarries_minus(R13), AX
+	CMPQ AX, $0
+	JEQ unset23
+	ADDQ R11, AX
+	VPSUBD 0(AX), Y0, Y0
+	VPSUBD 32(AX), Y1, Y1
+unset23:
+	MOVQ intCarries_keep(R13), AX
+	CMPQ AX, $0
+	JEQ unset24
+	ADDQ R11, AX
+	VMOVDQU Y0, 0(AX)
+	VMOVDQU Y1, 32(AX)
+unset24:
+	ADDQ $256, R11
+unset20:
+	MOVQ intOperands_columns(SI), AX
+	CMPQ AX, $0
+	JEQ unset25
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y2
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y3
 	VCVTDQ2PS Y0, Y0
@@ -443,7 +546,7 @@ loop12:
 	VCVTDQ2PS Y1, Y1
 	VFMADD213PS Y3, Y2, Y1
 	CMPQ DX, $0
-	JEQ added13
+	JEQ added26
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y2
@@ -451,22 +554,22 @@ loop12:
 	VMOVUPS 32(DX), Y2
 	VADDPS Y2, Y1, Y1
 	ADDQ R13, DX
-added13:
+added26:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next15
-	JMP done14
-next15:
+	JNE next28
+	JMP done27
+next28:
 	CMPQ AX, $1
-	JNE next16
+	JNE next29
 	VBROADCASTSS output_low(BX), Y2
 	VBROADCASTSS output_high(BX), Y3
 	VMAXPS Y0, Y2, Y0
 	VMINPS Y0, Y3, Y0
 	VMAXPS Y1, Y2, Y1
 	VMINPS Y1, Y3, Y1
-	JMP done14
-next16:
+	JMP done27
+next29:
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y2
 	VMOVUPS 32(AX), Y3
@@ -477,7 +580,7 @@ next16:
 	VMINPS Y1, Y4, Y5
 	VMAXPS Y1, Y4, Y1
 	VFMADD231PS Y3, Y5, Y1
-done14:
+done27:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -485,25 +588,26 @@ done14:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done17
+	JEQ unset30
 	VMOVUPS 0(AX), Y2
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y2, Y2
 	VPADDD Y1, Y1, Y1
 	VPMAXUD Y1, Y2, Y2
 	VMOVUPS Y2, 0(AX)
-done17:
-	JMP done9
-next11:
+unset30:
+unset25:
+	JMP done16
+next18:
 	CMPQ R12, $2
-	JNE next18
+	JNE next31
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	VPBROADCASTD 4(R8), Y2
 	VPBROADCASTD 4(R8), Y3
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop19:
+loop32:
 	VMOVUPS 256(R13), Y4
 	VMOVUPS 0(R13), Y5
 	VMOVUPS 288(R13), Y6
@@ -596,12 +700,57 @@ loop19:
 	VPADDD Y9, Y2, Y2
 	VPMADDWD Y7, Y8, Y7
 	VPADDD Y7, Y3, Y3
-	PREFETCHT1 (R11)
-	ADDQ R10, R11
+	PREFETCHT1 (R10)
+	ADDQ intOperands_prefetchStep(SI), R10
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop19
+	JNE loop32
+	MOVQ intOperands_carries(SI), AX
+	CMPQ AX, $0
+	JEQ unset33
+	MOVQ AX, R13
+	MOVQ intCarries_plus(R13), AX
+	CMPQ AX, $0
+	JEQ unset34
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+	VPADDD 64(AX), Y2, Y2
+	VPADDD 96(AX), Y3, Y3
+unset34:
+	MOVQ intCarries_alsoPlus(R13), AX
+	CMPQ AX, $0
+	JEQ unset35
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+	VPADDD 64(AX), Y2, Y2
+	VPADDD 96(AX), Y3, Y3
+unset35:
+	MOVQ intCarries_minus(R13), AX
+	CMPQ AX, $0
+	JEQ unset36
+	ADDQ R11, AX
+	VPSUBD 0(AX), Y0, Y0
+	VPSUBD 32(AX), Y1, Y1
+	VPSUBD 64(AX), Y2, Y2
+	VPSUBD 96(AX), Y3, Y3
+unset36:
+	MOVQ intCarries_keep(R13), AX
+	CMPQ AX, $0
+	JEQ unset37
+	ADDQ R11, AX
+	VMOVDQU Y0, 0(AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+unset37:
+	ADDQ $256, R11
+unset33:
+	MOVQ intOperands_columns(SI), AX
+	CMPQ AX, $0
+	JEQ unset38
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y4
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y5
 	VCVTDQ2PS Y0, Y0
@@ -615,7 +764,7 @@ loop19:
 	VCVTDQ2PS Y3, Y3
 	VFMADD213PS Y5, Y4, Y3
 	CMPQ DX, $0
-	JEQ added20
+	JEQ added39
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y4
@@ -628,14 +777,14 @@ loop19:
 	VMOVUPS 32(DX), Y4
 	VADDPS Y4, Y3, Y3
 	ADDQ R13, DX
-added20:
+added39:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next22
-	JMP done21
-next22:
+	JNE next41
+	JMP done40
+next41:
 	CMPQ AX, $1
-	JNE next23
+	JNE next42
 	VBROADCASTSS output_low(BX), Y4
 	VBROADCASTSS output_high(BX), Y5
 	VMAXPS Y0, Y4, Y0
@@ -646,8 +795,8 @@ next22:
 	VMINPS Y2, Y5, Y2
 	VMAXPS Y3, Y4, Y3
 	VMINPS Y3, Y5, Y3
-	JMP done21
-next23:
+	JMP done40
+next42:
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y4
 	VMOVUPS 32(AX), Y5
@@ -664,7 +813,7 @@ next23:
 	VMINPS Y3, Y6, Y7
 	VMAXPS Y3, Y6, Y3
 	VFMADD231PS Y5, Y7, Y3
-done21:
+done40:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -675,7 +824,7 @@ done21:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done24
+	JEQ unset43
 	VMOVUPS 0(AX), Y4
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y4, Y4
@@ -686,9 +835,10 @@ done21:
 	VPADDD Y3, Y3, Y3
 	VPMAXUD Y3, Y4, Y4
 	VMOVUPS Y4, 0(AX)
-done24:
-	JMP done9
-next18:
+unset43:
+unset38:
+	JMP done16
+next31:
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	VPBROADCASTD 4(R8), Y2
@@ -697,7 +847,7 @@ next18:
 	VPBROADCASTD 8(R8), Y5
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop25:
+loop44:
 	VMOVUPS 256(R13), Y6
 	VMOVUPS 0(R13), Y7
 	VMOVUPS 288(R13), Y8
@@ -830,12 +980,65 @@ loop25:
 	VPADDD Y11, Y4, Y4
 	VPMADDWD Y9, Y10, Y9
 	VPADDD Y9, Y5, Y5
-	PREFETCHT1 (R11)
-	ADDQ R10, R11
+	PREFETCHT1 (R10)
+	ADDQ intOperands_prefetchStep(SI), R10
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop25
+	JNE loop44
+	MOVQ intOperands_carries(SI), AX
+	CMPQ AX, $0
+	JEQ unset45
+	MOVQ AX, R13
+	MOVQ intCarries_plus(R13), AX
+	CMPQ AX, $0
+	JEQ unset46
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+	VPADDD 64(AX), Y2, Y2
+	VPADDD 96(AX), Y3, Y3
+	VPADDD 128(AX), Y4, Y4
+	VPADDD 160(AX), Y5, Y5
+unset46:
+	MOVQ intCarries_alsoPlus(R13), AX
+	CMPQ AX, $0
+	JEQ unset47
+	ADDQ R11, AX
+	VPADDD 0(AX), Y0, Y0
+	VPADDD 32(AX), Y1, Y1
+	VPADDD 64(AX), Y2, Y2
+	VPADDD 96(AX), Y3, Y3
+	VPADDD 128(AX), Y4, Y4
+	VPADDD 160(AX), Y5, Y5
+unset47:
+	MOVQ intCarries_minus(R13), AX
+	CMPQ AX, $0
+	JEQ unset48
+	ADDQ R11, AX
+	VPSUBD 0(AX), Y0, Y0
+	VPSUBD 32(AX), Y1, Y1
+	VPSUBD 64(AX), Y2, Y2
+	VPSUBD 96(AX), Y3, Y3
+	VPSUBD 128(AX), Y4, Y4
+	VPSUBD 160(AX), Y5, Y5
+unset48:
+	MOVQ intCarries_keep(R13), AX
+	CMPQ AX, $0
+	JEQ unset49
+	ADDQ R11, AX
+	VMOVDQU Y0, 0(AX)
+	VMOVDQU Y1, 32(AX)
+	VMOVDQU Y2, 64(AX)
+	VMOVDQU Y3, 96(AX)
+	VMOVDQU Y4, 128(AX)
+	VMOVDQU Y5, 160(AX)
+unset49:
+	ADDQ $256, R11
+unset45:
+	MOVQ intOperands_columns(SI), AX
+	CMPQ AX, $0
+	JEQ unset50
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y6
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y7
 	VCVTDQ2PS Y0, Y0
@@ -853,7 +1056,7 @@ loop25:
 	VCVTDQ2PS Y5, Y5
 	VFMADD213PS Y7, Y6, Y5
 	CMPQ DX, $0
-	JEQ added26
+	JEQ added51
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y6
@@ -871,14 +1074,14 @@ loop25:
 	VMOVUPS 32(DX), Y6
 	VADDPS Y6, Y5, Y5
 	ADDQ R13, DX
-added26:
+added51:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next28
-	JMP done27
-next28:
+	JNE next53
+	JMP done52
+next53:
 	CMPQ AX, $1
-	JNE next29
+	JNE next54
 	VBROADCASTSS output_low(BX), Y6
 	VBROADCASTSS output_high(BX), Y7
 	VMAXPS Y0, Y6, Y0
@@ -893,8 +1096,8 @@ next28:
 	VMINPS Y4, Y7, Y4
 	VMAXPS Y5, Y6, Y5
 	VMINPS Y5, Y7, Y5
-	JMP done27
-next29:
+	JMP done52
+next54:
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y6
 	VMOVUPS 32(AX), Y7
@@ -917,7 +1120,7 @@ next29:
 	VMINPS Y5, Y8, Y9
 	VMAXPS Y5, Y8, Y5
 	VFMADD231PS Y7, Y9, Y5
-done27:
+done52:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -931,7 +1134,7 @@ done27:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done30
+	JEQ unset55
 	VMOVUPS 0(AX), Y6
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y6, Y6
@@ -946,64 +1149,66 @@ done27:
 	VPADDD Y5, Y5, Y5
 	VPMAXUD Y5, Y6, Y6
 	VMOVUPS Y6, 0(AX)
-done30:
-done9:
+unset55:
+unset50:
+done16:
 	VZEROUPPER
 	RET
 
 // func quantizeAsm(dst, terms []int32, src []float32, cols, pitch int, factor float32)
 TEXT ·quantizeAsm(SB), NOSPLIT, $0-92
-	MOVQ dst_base+0(FP), BX
-	MOVQ terms_base+24(FP), CX
-	MOVQ src_base+48(FP), DX
-	MOVQ pitch+80(FP), SI
-	SHLQ $2, SI
+	MOVQ src_base+48(FP), BX
+	MOVQ pitch+80(FP), DX
+	SHLQ $2, DX
 	VBROADCASTSS factor+88(FP), Y0
-	MOVQ terms_len+32(FP), DI
-	SUBQ $4, DI
+	MOVQ dst_base+0(FP), SI
+	MOVQ terms_base+24(FP), DI
+	MOVQ terms_len+32(FP), R8
+	SUBQ $4, R8
 	JLT done2
 loop1:
-	MOVQ DX, R8
 	VXORPS Y1, Y1, Y1
 	VXORPS Y2, Y2, Y2
+	MOVQ BX, CX
+	ADDQ $256, BX
 	MOVQ cols+72(FP), R9
 	SUBQ $16, R9
 	JLT done4
 loop3:
-	VMULPS 0(R8), Y0, Y3
+	VMULPS 0(CX), Y0, Y3
 	VCVTPS2DQ Y3, Y3
-	VMULPS 64(R8), Y0, Y5
-	VCVTPS2DQ Y5, Y5
-	VPACKSSDW Y5, Y3, Y3
-	VMOVUPS Y3, 0(BX)
-	PREFETCHT0 256(R8)
-	VMULPS 32(R8), Y0, Y4
+	VMULPS 64(CX), Y0, Y6
+	VCVTPS2DQ Y6, Y6
+	VPACKSSDW Y6, Y3, Y3
+	PREFETCHT0 256(CX)
+	VMOVUPS Y3, 0(SI)
+	VMULPS 32(CX), Y0, Y4
 	VCVTPS2DQ Y4, Y4
-	VMULPS 96(R8), Y0, Y5
-	VCVTPS2DQ Y5, Y5
-	VPACKSSDW Y5, Y4, Y4
-	VMOVUPS Y4, 32(BX)
-	PREFETCHT0 320(R8)
+	VMULPS 96(CX), Y0, Y6
+	VCVTPS2DQ Y6, Y6
+	VPACKSSDW Y6, Y4, Y4
+	PREFETCHT0 320(CX)
+	VMOVUPS Y4, 32(SI)
 	VPMADDWD Y3, Y4, Y5
 	VPSUBD Y5, Y1, Y1
-	VMULPS 128(R8), Y0, Y3
+	VMULPS 128(CX), Y0, Y3
 	VCVTPS2DQ Y3, Y3
-	VMULPS 192(R8), Y0, Y5
-	VCVTPS2DQ Y5, Y5
-	VPACKSSDW Y5, Y3, Y3
-	VMOVUPS Y3, 64(BX)
-	PREFETCHT0 384(R8)
-	VMULPS 160(R8), Y0, Y4
+	VMULPS 192(CX), Y0, Y6
+	VCVTPS2DQ Y6, Y6
+	VPACKSSDW Y6, Y3, Y3
+	PREFETCHT0 384(CX)
+	VMOVUPS Y3, 64(SI)
+	VMULPS 160(CX), Y0, Y4
 	VCVTPS2DQ Y4, Y4
-	VMULPS 224(R8), Y0, Y5
-	VCVTPS2DQ Y5, Y5
-	VPACKSSDW Y5, Y4, Y4
-	VMOVUPS Y4, 96(BX)
-	PREFETCHT0 448(R8)
+	VMULPS 224(CX), Y0, Y6
+	VCVTPS2DQ Y6, Y6
+	VPACKSSDW Y6, Y4, Y4
+	PREFETCHT0 448(CX)
+	VMOVUPS Y4, 96(SI)
 	VPMADDWD Y3, Y4, Y5
 	VPSUBD Y5, Y2, Y2
-	ADDQ SI, R8
-	ADDQ $128, BX
+	ADDQ DX, CX
+	ADDQ $128, SI
 	SUBQ $16, R9
 	JGE loop3
 done4:
@@ -1011,9 +1216,62 @@ done4:
 	VPHADDD Y2, Y1, Y1
 	VEXTRACTI128 $1, Y1, X5
 	VPADDD Y1, Y5, Y5
-	VMOVDQU X5, (CX)
-	ADDQ $16, CX
-	ADDQ $256, DX
+	VMOVDQU X5, (DI)
+	ADDQ $16, DI
+	SUBQ $4, R8
+	JGE loop1
+done2:
+	ADDQ $4, R8
+	VZEROUPPER
+	RET
+
+// func addBlocksAsm(dst, terms, x, y []int32, cols, sign int)
+TEXT ·addBlocksAsm(SB), NOSPLIT, $0-112
+	MOVQ x_base+48(FP), BX
+	MOVQ y_base+72(FP), CX
+	MOVQ sign+104(FP), AX
+	VMOVD AX, X0
+	VPBROADCASTW X0, Y0
+	MOVQ dst_base+0(FP), DX
+	MOVQ terms_base+24(FP), SI
+	MOVQ terms_len+32(FP), DI
+	SUBQ $4, DI
+	JLT done2
+loop1:
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	MOVQ cols+96(FP), R8
+	SUBQ $16, R8
+	JLT done4
+loop3:
+	VPMULLW 0(CX), Y0, Y3
+	VPADDW 0(BX), Y3, Y3
+	VMOVUPS Y3, 0(DX)
+	VPMULLW 32(CX), Y0, Y4
+	VPADDW 32(BX), Y4, Y4
+	VMOVUPS Y4, 32(DX)
+	VPMADDWD Y3, Y4, Y5
+	VPSUBD Y5, Y1, Y1
+	VPMULLW 64(CX), Y0, Y3
+	VPADDW 64(BX), Y3, Y3
+	VMOVUPS Y3, 64(DX)
+	VPMULLW 96(CX), Y0, Y4
+	VPADDW 96(BX), Y4, Y4
+	VMOVUPS Y4, 96(DX)
+	VPMADDWD Y3, Y4, Y5
+	VPSUBD Y5, Y2, Y2
+	ADDQ $128, BX
+	ADDQ $128, CX
+	ADDQ $128, DX
+	SUBQ $16, R8
+	JGE loop3
+done4:
+	ADDQ $16, R8
+	VPHADDD Y2, Y1, Y1
+	VEXTRACTI128 $1, Y1, X5
+	VPADDD Y1, Y5, Y5
+	VMOVDQU X5, (SI)
+	ADDQ $16, SI
 	SUBQ $4, DI
 	JGE loop1
 done2:

@@ -25,3 +25,14 @@ func quantize(dst, terms []int32, src []float32, cols, pitch int, factor float32
 	}
 	quantizeGo(dst, terms, src, cols, pitch, factor)
 }
+
+//go:noescape
+func addBlocksAsm(dst, terms, x, y []int32, cols, sign int)
+
+func addBlocks(dst, terms, x, y []int32, cols, sign int) {
+	if accelerated {
+		addBlocksAsm(dst, terms, x, y, cols, sign)
+		return
+	}
+	addBlocksGo(dst, terms, x, y, cols, sign)
+}

@@ -9,3 +9,5 @@ func intTiles(out *output, in *intOperands) { intTilesGo(out, in) }
 func quantize(dst, terms []int32, src []float32, cols, pitch int, factor float32) {
 	quantizeGo(dst, terms, src, cols, pitch, factor)
 }
+
+func addBlocks(dst, terms, x, y []int32, cols, sign int) { addBlocksGo(dst, terms, x, y, cols, sign) }

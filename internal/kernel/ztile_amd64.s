@@ -316,7 +316,7 @@ done9:
 	ADDQ R10, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done12
+	JEQ unset12
 	VMOVUPS 0(AX), Y12
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y12, Y12
@@ -343,7 +343,7 @@ done9:
 	VPADDD Y11, Y11, Y11
 	VPMAXUD Y11, Y12, Y12
 	VMOVUPS Y12, 0(AX)
-done12:
+unset12:
 	SUBQ $6, R9
 	JGE loop1
 done2:
@@ -458,14 +458,14 @@ done22:
 	ADDQ R10, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done25
+	JEQ unset25
 	VMOVUPS 0(AX), Y2
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y2, Y2
 	VPADDD Y1, Y1, Y1
 	VPMAXUD Y1, Y2, Y2
 	VMOVUPS Y2, 0(AX)
-done25:
+unset25:
 	JMP done13
 next15:
 	CMPQ R9, $2
@@ -612,7 +612,7 @@ done33:
 	ADDQ R10, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done36
+	JEQ unset36
 	VMOVUPS 0(AX), Y4
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y4, Y4
@@ -623,7 +623,7 @@ done33:
 	VPADDD Y3, Y3, Y3
 	VPMAXUD Y3, Y4, Y4
 	VMOVUPS Y4, 0(AX)
-done36:
+unset36:
 	JMP done13
 next26:
 	CMPQ R9, $3
@@ -808,7 +808,7 @@ done44:
 	ADDQ R10, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done47
+	JEQ unset47
 	VMOVUPS 0(AX), Y6
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y6, Y6
@@ -823,7 +823,7 @@ done44:
 	VPADDD Y5, Y5, Y5
 	VPMAXUD Y5, Y6, Y6
 	VMOVUPS Y6, 0(AX)
-done47:
+unset47:
 	JMP done13
 next37:
 	CMPQ R9, $4
@@ -1050,7 +1050,7 @@ done55:
 	ADDQ R10, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done58
+	JEQ unset58
 	VMOVUPS 0(AX), Y8
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y8, Y8
@@ -1069,7 +1069,7 @@ done55:
 	VPADDD Y7, Y7, Y7
 	VPMAXUD Y7, Y8, Y8
 	VMOVUPS Y8, 0(AX)
-done58:
+unset58:
 	JMP done13
 next48:
 	MOVQ output_bias(BX), AX
@@ -1332,7 +1332,7 @@ done65:
 	ADDQ R10, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ done68
+	JEQ unset68
 	VMOVUPS 0(AX), Y10
 	VPADDD Y0, Y0, Y0
 	VPMAXUD Y0, Y10, Y10
@@ -1355,7 +1355,7 @@ done65:
 	VPADDD Y9, Y9, Y9
 	VPMAXUD Y9, Y10, Y10
 	VMOVUPS Y10, 0(AX)
-done68:
+unset68:
 done13:
 	VZEROUPPER
 	RET

@@ -344,7 +344,7 @@ done9:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done12
+	BEQ unset12
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
@@ -379,7 +379,7 @@ done9:
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
 	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-done12:
+unset12:
 	WORD $0xf10010c6 // subs x6, x6, #4
 	BGE loop1
 done2:
@@ -521,7 +521,7 @@ done22:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done25
+	BEQ unset25
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
@@ -532,7 +532,7 @@ done22:
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
 	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-done25:
+unset25:
 	JMP done13
 next15:
 	WORD $0xf10008df // cmp x6, #2
@@ -733,7 +733,7 @@ done33:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done36
+	BEQ unset36
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
@@ -752,7 +752,7 @@ done33:
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
 	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-done36:
+unset36:
 	JMP done13
 next26:
 	MOVD output_bias(R0), R17
@@ -1016,7 +1016,7 @@ done43:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ done46
+	BEQ unset46
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
 	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
@@ -1043,6 +1043,6 @@ done43:
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
 	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-done46:
+unset46:
 done13:
 	RET

@@ -19,9 +19,16 @@ func newTiles(a *asm) tiles {
 	return tiles{a, out, a.Fetch(a.Field(out, "output_dst")), a.Fetch(a.Field(out, "output_add"))}
 }
 
-// each emits a loop over tiles of the full height, then one tile of each
-// height that can be left over. Sum fills a row of vectors for each row.
+// each emits walk's tiles, and finishes them. Sum fills a row of vectors for each row.
 func (t tiles) each(height int, sum func(sums [][]vec)) {
+	t.walk(height, func(sums [][]vec) {
+		t.Scope(func() { sum(sums) })
+		t.finish(sums)
+	})
+}
+
+// walk emits a loop over tiles of the full height, then one tile of each height that can be left over.
+func (t tiles) walk(height int, body func(sums [][]vec)) {
 	rows := t.Fetch(t.Field(t.out, "output_rows"))
 	tile := func(height int) func() {
 		return func() {
@@ -29,8 +36,7 @@ func (t tiles) each(height int, sum func(sums [][]vec)) {
 			for i := range sums {
 				sums[i] = t.Vecs(panelCols / t.Lanes())
 			}
-			t.Scope(func() { sum(sums) })
-			t.finish(sums)
+			body(sums)
 		}
 	}
 	t.While(rows, height, tile(height))
@@ -98,16 +104,23 @@ func (t tiles) finish(sums [][]vec) {
 	})
 	eachRow(t.dst, "output_dstStride", func(v vec, offset int) { t.Store(v, t.dst, offset) })
 
-	done := t.NewLabel("done")
-	t.Set(t.Temp(), t.Field(t.out, "output_peak"))
-	t.JumpIf(t.Temp(), "EQ", 0, done)
-	peak := t.Loaded(t.Temp(), 0)
-	eachSum(func(v vec, _ int) {
-		t.Op("VPADDD", "add", v, v, v) // drops the sign
-		t.Op("VPMAXUD", "umax", peak, peak, v)
+	t.ifSet(t.Field(t.out, "output_peak"), func() {
+		peak := t.Loaded(t.Temp(), 0)
+		eachSum(func(v vec, _ int) {
+			t.Op("VPADDD", "add", v, v, v) // drops the sign
+			t.Op("VPMAXUD", "umax", peak, peak, v)
+		})
+		t.Store(peak, t.Temp(), 0)
 	})
-	t.Store(peak, t.Temp(), 0)
-	t.Label(done)
+}
+
+// ifSet runs body with the pointer in a field in Temp, unless it is nil.
+func (t tiles) ifSet(field string, body func()) {
+	unset := t.NewLabel("unset")
+	t.Set(t.Temp(), field)
+	t.JumpIf(t.Temp(), "EQ", 0, unset)
+	t.Scope(body)
+	t.Label(unset)
 }
 
 func emitFloatTiles(a *asm) {
