@@ -18,6 +18,11 @@ var detectorStrides = [3]int{8, 16, 32}
 // detectorMultiple divides the sides of every picture that the detector takes.
 const detectorMultiple = 32
 
+// detector is a runner of that network.
+type detector interface {
+	Run(planes []float32, h, w int) ([][]float32, error)
+}
+
 func loadDetector(stage *modelfmt.Stage) (*network.Network, error) {
 	net, err := loadColourNetwork(stage)
 	if err != nil {
@@ -50,6 +55,9 @@ type detection struct {
 	score, w, h float32
 	centre      Point
 	landmarks   [5]Point
+	// shown is its width in the picture that the detector saw, and hadRoom whether a scan saw all round it.
+	shown   float32
+	hadRoom bool
 }
 
 func (d *detection) area() float32 { return d.w * d.h }
@@ -92,7 +100,7 @@ func (d *detection) blend(e *detection, share float32) {
 func bestFirst(a, b detection) int { return cmp.Compare(b.score, a.score) }
 
 // detect returns the faces in a picture, the best first. They are valid until the next call.
-func (f *faceState) detect(runner *network.Runner, picture preprocess.Planes) ([]detection, error) {
+func (f *faceState) detect(runner detector, picture preprocess.Planes) ([]detection, error) {
 	out, err := runner.Run(picture.Data, picture.H, picture.W)
 	if err != nil {
 		return nil, err
@@ -119,6 +127,7 @@ func appendCells(cells []detection, class, object, boxes, landmarks []float32, c
 		}
 		size := func(log float32) float32 { return float32(math.Exp(float64(log))) * stride }
 		d := detection{score: float32(math.Sqrt(float64(squared))), centre: at(boxes[4*i:]), w: size(boxes[4*i+2]), h: size(boxes[4*i+3])}
+		d.shown = d.w
 		sum := d.area() + d.centre.X + d.centre.Y
 		for k := range d.landmarks {
 			d.landmarks[k] = at(landmarks[10*i+2*k:])

@@ -31,7 +31,8 @@ type faceNets struct{ detector, liveness *network.Network }
 // faceState is a session's memory for them.
 type faceState struct {
 	// A runner lays out its memory anew for each size, so the fixed size of close looks has its own.
-	scanner, closeUp, liveness *network.Runner
+	scanner, closeUp detector
+	liveness         *network.Runner
 
 	pixels            []float32
 	cells, candidates []detection

@@ -15,7 +15,7 @@ const (
 	// The detector notices faces from smallestFace, of which it misses 1 in 30, up to largestFace.
 	smallestFace, largestFace = 12.8, 320
 	// usualSide is the longer side of a video frame, and leastSide that of any picture that is as large.
-	usualSide, leastSide = 256, 160
+	usualSide, leastSide = 256, 128
 	// A large picture is searched in tiles, which see tileMargin beyond the part that they answer for.
 	tileSide, tileMargin = 640, 48
 	// Each further pass is this much smaller, and so finds the faces that a tile's edge may have cut.
@@ -26,6 +26,9 @@ const (
 
 // A picture that seems to hold a crowd, or nobody, is searched again at closerScale times the scale.
 const crowd, closerScale = 3, 1.5
+
+// roomy is the distance from a face's centre to the picture's edge, in sizes of the face, that shows its outline.
+const roomy = 0.6
 
 // MaxFaces is the most faces that one picture may seem to hold.
 const MaxFaces = 4096
@@ -184,6 +187,7 @@ func (f *faceState) scanTile(frame *preprocess.Frame, across, down tile, scale f
 	seen, err := f.detect(f.scanner, picture)
 	stepX, stepY := float32(region.Dx())/float32(w), float32(region.Dy())/float32(h)
 	for _, d := range seen {
+		d.hadRoom = min(d.centre.X, float32(w)-d.centre.X) >= roomy*d.w && min(d.centre.Y, float32(h)-d.centre.Y) >= roomy*d.h
 		d.move(func(p Point) Point {
 			return Point{float32(region.Min.X) + (p.X+0.5)*stepX - 0.5, float32(region.Min.Y) + (p.Y+0.5)*stepY - 0.5}
 		}, stepX, stepY)
@@ -202,7 +206,7 @@ func (f *faceState) confirm(frame *preprocess.Frame, minFace int) ([]Face, error
 			continue
 		}
 		// One face that stands upright shows that the picture does.
-		d, turned, err := f.refine(frame, d, !upright && d.score >= likelyScore)
+		d, turned, err := f.refine(frame, d, !upright)
 		if err != nil {
 			return nil, err
 		}

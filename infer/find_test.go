@@ -1,10 +1,16 @@
 package infer_test
 
 import (
+	"bytes"
+	"fmt"
 	"image"
 	"image/color"
+	"image/color/palette"
 	"image/draw"
+	"image/jpeg"
+	"image/png"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -107,6 +113,42 @@ func TestOnePersonIsFoundInEveryFraming(t *testing.T) {
 		if len(faces) != 1 {
 			t.Errorf("%s: found %v", name, faces)
 		} else if cosine := kernel.Dot(l.embedding(frame, faces[0]), want); cosine < 0.7 {
+			t.Errorf("%s: the cosine with the original is %v", name, cosine)
+		}
+	}
+}
+
+func TestPhonePhotosAndPixelFormatsGiveTheSameFace(t *testing.T) {
+	l := newLooker(t)
+	photo := l.pictures("lfw", 1)[0]
+	frame, face := l.largest(photo)
+	want, files := l.embedding(frame, face), map[string][]byte{}
+	// Each is what a camera stores under that EXIF orientation.
+	for i, stored := range []func(image.Image) *image.NRGBA{
+		imaging.Clone, imaging.FlipH, imaging.Rotate180, imaging.FlipV, imaging.Transpose, imaging.Rotate90, imaging.Transverse, imaging.Rotate270,
+	} {
+		var file bytes.Buffer
+		l.check(jpeg.Encode(&file, stored(photo), &jpeg.Options{Quality: 95}))
+		exif := fmt.Appendf(nil, "\xff\xe1\x00\x22Exif\x00\x00MM\x00\x2a\x00\x00\x00\x08\x00\x01\x01\x12\x00\x03\x00\x00\x00\x01\x00%c\x00\x00\x00\x00\x00\x00", i+1)
+		files[fmt.Sprint("orientation ", i+1)] = slices.Insert(file.Bytes(), 2, exif...)
+	}
+	for name, canvas := range map[string]draw.Image{
+		"16 bits": image.NewRGBA64(photo.Bounds()), "grey": image.NewGray(photo.Bounds()), "palette": image.NewPaletted(photo.Bounds(), palette.Plan9),
+	} {
+		var file bytes.Buffer
+		draw.FloydSteinberg.Draw(canvas, canvas.Bounds(), photo, image.Point{})
+		l.check(png.Encode(&file, canvas))
+		files[name] = file.Bytes()
+	}
+	for name, file := range files {
+		path := filepath.Join(t.TempDir(), "photo")
+		l.check(os.WriteFile(path, file, 0o600))
+		frame, err := preprocess.DecodeFile(path)
+		l.check(err)
+		faces, err := l.Find(frame, 0)
+		if err != nil || len(faces) == 0 || !faces[0].Box.In(face.Box.Inset(-5)) || faces[0].Landmarks[0].Y > faces[0].Landmarks[3].Y {
+			t.Errorf("%s: got %v, %v", name, faces, err)
+		} else if cosine := kernel.Dot(l.embedding(frame, faces[0]), want); cosine < 0.75 {
 			t.Errorf("%s: the cosine with the original is %v", name, cosine)
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"math/cmplx"
 
-	"facerec/infer/network"
 	"facerec/preprocess"
 )
 
@@ -12,7 +11,7 @@ import (
 const (
 	// candidateScore earns a close look.
 	candidateScore = 0.2
-	// likelyScore earns close looks from other sides too.
+	// likelyScore earns close looks from other sides too. Below it, a close look must be sure.
 	likelyScore = 0.5
 	// faceScore in a close look makes a face.
 	faceScore = 0.8
@@ -29,6 +28,8 @@ const (
 	faceCentre, faceSide = 56 + 62i, 100
 	// settledShift is the mean shift of landmarks, in the aligned square, that is not worth another look.
 	settledShift = 4
+	// wellShown is a width in the detector's pixels, a little over that in a close look.
+	wellShown = 64
 	// A tilted face needs several looks, as the detector sees only a part of a tilt.
 	maxLooks = 5
 )
@@ -37,8 +38,15 @@ const (
 // from the full frame. That places the landmarks much better. What is no face gets a score of zero.
 func (f *faceState) refine(frame *preprocess.Frame, candidate detection, mayTurn bool) (best detection, turned bool, err error) {
 	best, err = f.settle(frame, candidate)
-	for turn := 1i; mayTurn && turn != 1 && best.score < uprightScore && err == nil; turn *= 1i {
+	if candidate.shown >= wellShown && candidate.score >= uprightScore && best.score < uprightScore {
+		return candidate, false, err // the black beyond a frame's edge has confused the close look
+	}
+	if candidate.score < likelyScore && best.score < sureScore {
+		return detection{}, false, err
+	}
+	for turn := 1i; mayTurn && candidate.score >= likelyScore && turn != 1 && best.score < uprightScore && err == nil; turn *= 1i {
 		guess := candidate
+		guess.hadRoom = false
 		for i, p := range alignedLandmarks {
 			guess.landmarks[i] = pointAt(candidate.centre.complex() + turn*(p-faceCentre)*complex(math.Sqrt(float64(candidate.area()))/faceSide, 0))
 		}
@@ -53,22 +61,22 @@ func (f *faceState) refine(frame *preprocess.Frame, candidate detection, mayTurn
 }
 
 // settle takes close looks until two agree, and returns their mean. Every other one is mirrored, so
-// that their errors differ.
-func (f *faceState) settle(frame *preprocess.Frame, d detection) (detection, error) {
-	last, err := f.lookCloser(frame, &d, false)
-	for look := 1; look < maxLooks && last.score >= likelyScore && err == nil; look++ {
-		var next detection
-		if next, err = f.lookCloser(frame, &last, look%2 == 1); next.score < faceScore {
-			break
-		}
-		if shift(&last, &next) <= settledShift {
-			last.blend(&next, 0.5)
-			last.score = max(last.score, next.score)
-			break
+// that their errors differ. A candidate that the search showed well saves one look.
+func (f *faceState) settle(frame *preprocess.Frame, last detection) (detection, error) {
+	for look := range maxLooks {
+		next, err := f.lookCloser(frame, &last, look%2 == 0)
+		switch {
+		case err != nil, look == 0 && next.score < likelyScore:
+			return next, err
+		case look > 0 && next.score < faceScore:
+			return last, nil
+		case (look > 0 || last.hadRoom && last.shown >= wellShown) && min(last.score, next.score) >= faceScore && shift(&last, &next) <= settledShift:
+			next.blend(&last, 0.5)
+			return next, nil
 		}
 		last = next
 	}
-	return last, err
+	return last, nil
 }
 
 // shift is the mean distance between two detections' landmarks, in the aligned square.
@@ -92,7 +100,7 @@ func (f *faceState) lookCloser(frame *preprocess.Frame, d *detection, mirrored b
 }
 
 // detectThrough detects in a square view of a frame, and returns places in the frame.
-func (f *faceState) detectThrough(runner *network.Runner, frame *preprocess.Frame, toFrame similarity, side int, mirrored bool) ([]detection, error) {
+func (f *faceState) detectThrough(runner detector, frame *preprocess.Frame, toFrame similarity, side int, mirrored bool) ([]detection, error) {
 	picture, m, right := f.planes(3, side, side), toFrame.affine(), float32(side-1)
 	if mirrored {
 		m = preprocess.Affine{-m[0], m[1], m[2] + right*m[0], -m[3], m[4], m[5] + right*m[3]}

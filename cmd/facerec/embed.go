@@ -20,8 +20,8 @@ func init() {
 		Usage:     "print the embedding of each face, picture or table row",
 		ArgsUsage: "[INPUT...]",
 		Description: `Each line has SOURCE, LABEL, SCORE and the embedding, whose values are separated by spaces.
-Embeddings have unit length, so the dot product of two is their cosine. The label is identify's if a
-gallery of this model is named, or else classify's if the model has classes, or else "unknown".
+Embeddings have unit length, so the dot product of two is their cosine. The label is identify's if the
+gallery has people of this model, or else classify's if the model has classes, or else "unknown".
 
 Examples:
    facerec embed ada.jpg
@@ -43,11 +43,9 @@ func runEmbed(c *cli.Context) error {
 	if model.Spec.Input.Kind == modelfmt.Table {
 		return embedRows(c, model)
 	}
-	var people *roster.Roster
-	if c.String("gallery") != "" && model.CanIdentify() == nil {
-		if people, err = openRoster(c, model); err != nil && !errors.Is(err, store.ErrOtherModel) {
-			return err
-		}
+	people, err := namesFor(c, model)
+	if err != nil {
+		return err
 	}
 	minFace, policy, hasClasses := c.Int("min-face"), policy(c), model.CanClassify() == nil
 	return reportPictures(c, func() func(string, *preprocess.Frame) (result, error) {
@@ -75,6 +73,26 @@ func runEmbed(c *cli.Context) error {
 			})
 		}
 	})
+}
+
+// namesFor returns the gallery if it has people whom the model can name, or else nil.
+func namesFor(c *cli.Context, model *infer.Model) (named *roster.Roster, err error) {
+	if model.CanIdentify() == nil {
+		var people *roster.Roster
+		if people, err = openRoster(c, model); err == nil {
+			err = people.View(func(v roster.View) error {
+				if v.Len() > 0 {
+					named = people
+				}
+				return nil
+			})
+		}
+	}
+	// Embeddings need no gallery, so the default one can't stand in their way.
+	if c.String("gallery") == "" || errors.Is(err, store.ErrOtherModel) {
+		err = nil
+	}
+	return named, err
 }
 
 func embedRows(c *cli.Context, model *infer.Model) error {
