@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 import onnx
 import peer_faces
+import resnet
 from onnx import helper, numpy_helper
 from peer_arrays import Array
 from workers import FACEREC, SHARED, WORK, driver, facerec, peer, run
@@ -219,6 +220,7 @@ mobilefacenet = tidied("mobilefacenet", MOBILEFACENET, (112, 112), imagenet=True
 mobilefacenet_int8 = Made("mobilefacenet-int8.onnx", write_int8)
 minifasnet = tidied("minifasnet", MINIFASNET, (80, 80))
 sface_source = Made("sface-source.onnx", write_sface)
+arcface = Made("arcface.onnx", resnet.write)
 sface = tidied("sface", sface_source, (112, 112))
 
 
@@ -229,6 +231,7 @@ def imported(name: str, *arguments: object) -> Made:
 door = imported("door", "--embedder", MOBILEFACENET, "--liveness", MINIFASNET)
 # As features, since --embedder refuses a network with random weights.
 sface_door = imported("sface", "--features", sface_source, "--layer", "fc1", "--scaling", "raw", "--liveness", MINIFASNET)
+arcface_door = imported("arcface", "--features", arcface, "--layer", "embedding", "--scaling", "raw")
 
 
 # Galleries

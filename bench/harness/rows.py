@@ -85,6 +85,7 @@ def network(name: str, work: str, role: str, model: Made, onnx: Made, pictures: 
 def networks() -> Iterator[list[Row]]:
     yield network("mobilefacenet", "MobileFaceNet", "embedder", inputs.door, inputs.mobilefacenet, inputs.aligned, (112, 112), 2)
     yield network("sface", "SFace's graph", "embedder", inputs.sface_door, inputs.sface, inputs.aligned, (112, 112), 2)
+    yield network("arcface", "An ArcFace ResNet-18's graph", "embedder", inputs.arcface_door, inputs.arcface, inputs.aligned, (112, 112), 2)
     for size in (320, 256), (640, 480):
         name = f"yunet-{size[0]}"
         onnx, pictures = inputs.tidied(name, inputs.YUNET, size), inputs.planes(name, size, 16)
