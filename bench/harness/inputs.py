@@ -95,10 +95,10 @@ def frame(path: Path, size: tuple[int, int]) -> Array:
     margin = max(0, picture.shape[1] - picture.shape[0] * size[0] // size[1]) // 2
     middle = picture[:, margin : picture.shape[1] - margin]
     if size[0] <= middle.shape[1]:
-        return cv2.resize(middle, size, interpolation=cv2.INTER_AREA)
+        return np.asarray(cv2.resize(middle, size, interpolation=cv2.INTER_AREA))
     # Without a sensor's noise, an enlarged picture would make too small a file.
     noise = np.random.default_rng(1).integers(0, 12, (size[1], size[0], 1), np.uint8)
-    return cv2.add(cv2.resize(middle, size), noise.repeat(3, axis=2))
+    return np.asarray(cv2.add(cv2.resize(middle, size), noise.repeat(3, axis=2)))
 
 
 @dataclass

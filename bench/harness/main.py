@@ -68,7 +68,7 @@ def main() -> int:
     parser.add_argument("--list", action="store_true", help="print the rows' names")
     parser.add_argument("--prepare", action="store_true", help="make the inputs, and time nothing")
     parser.add_argument("--write", action="store_true", help="put the chosen rows into the page, as a full run does")
-    parser.add_argument("--seconds", type=float, default=4, help="about how long to repeat each group of rows (default 4)")
+    parser.add_argument("--seconds", type=float, default=3, help="about how long to repeat each group of rows (default 3)")
     parser.add_argument("--cpu", action="store_true", help="on a busy machine: count processor time, and skip the rows for two threads")
     options, started, every = parser.parse_args(), time.monotonic(), rows.groups()
     order = [row.name for group in every for row in group]
@@ -79,7 +79,9 @@ def main() -> int:
         print("\n".join(names))
         return 0
     inputs.forget_older_binaries()
-    chosen = [kept for group in every if (kept := [row for row in group if row.name in names and (row.ours.threads == 1 or not options.cpu)])]
+    chosen = [
+        kept for group in every if (kept := [row for row in group if row.name in names and (row.ours.threads == 1 or not options.cpu)])
+    ]
     if options.prepare:
         for side in sides_of([row for group in chosen for row in group]):
             side.command()

@@ -38,7 +38,7 @@ def load(runtime: str, path: str) -> Network:
 
     def forward(x: Array) -> Sequence[Array]:
         net.setInput(x)
-        return net.forward(names)
+        return list(net.forward(names))
 
     return forward
 

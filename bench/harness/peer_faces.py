@@ -23,7 +23,7 @@ def class_of(path: str) -> str:
 def read(path: str, flags: int = cv2.IMREAD_COLOR) -> Array:
     picture = cv2.imread(path, flags)
     assert picture is not None, path
-    return picture
+    return np.asarray(picture)
 
 
 def frames(root: str) -> Iterator[Array]:
@@ -67,7 +67,7 @@ def runtime_detector(runtime: str, path: str) -> Step:
                 rows.append(stride * np.hstack([corner + boxes[cells, :2] - size / 2, size, np.tile(corner, 5) + points[cells]]))
                 scores += squares[cells].tolist()
         faces = np.vstack(rows)
-        return faces[np.array(cv2.dnn.NMSBoxes(faces[:, :4].tolist(), scores, 0, OVERLAP), int)]
+        return np.asarray(faces[np.array(cv2.dnn.NMSBoxes(faces[:, :4].tolist(), scores, 0, OVERLAP), int)])
 
     return detect
 
@@ -77,7 +77,9 @@ def align(picture: Array, face: Array) -> Array:
     centred = points - points.mean()
     turn = np.vdot(centred, LANDMARKS) / np.vdot(centred, centred)
     shift = LANDMARKS.mean() - turn * points.mean()
-    return cv2.warpAffine(picture, np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]), (112, 112))
+    return np.asarray(
+        cv2.warpAffine(picture, np.array([[turn.real, -turn.imag, shift.real], [turn.imag, turn.real, shift.imag]]), (112, 112))
+    )
 
 
 def surroundings(picture: Array, face: Array) -> Array:
@@ -86,7 +88,7 @@ def surroundings(picture: Array, face: Array) -> Array:
     size = face[2:4] * min(2.7, *(whole / face[2:4]))
     corner = np.clip(face[:2] + (face[2:4] - size) / 2, 0, np.maximum(0, whole - size))
     (x, y), (w, h) = corner.astype(int), size.astype(int)
-    return cv2.resize(picture[y : y + h, x : x + w], (80, 80))
+    return np.asarray(cv2.resize(picture[y : y + h, x : x + w], (80, 80)))
 
 
 class Pipeline:
@@ -111,7 +113,7 @@ class Pipeline:
 
     def embed(self, picture: Array, face: Array) -> Array:
         embedding: Array = self.feature(picture, face).ravel()
-        return embedding / np.linalg.norm(embedding)
+        return np.asarray(embedding / np.linalg.norm(embedding))
 
 
 def enroll(runtime: str, detector: str, embedder: str, side: int, input: str, gallery: str) -> Round:

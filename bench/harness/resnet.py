@@ -18,7 +18,7 @@ def write(path: Path) -> None:
             if not isinstance(x, str):
                 weights.append(numpy_helper.from_array(x.astype(np.float32), name))
         nodes.append(helper.make_node(kind, names, [f"t{len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
+        return str(nodes[-1].output[0])
 
     def conv(x: str, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> str:
         kernel = random.normal(0, inputs**-0.5 / size, (outputs, inputs, size, size))

@@ -10,7 +10,7 @@ import inputs
 import numpy as np
 import peer_faces
 from inputs import OURS, Made, Scenes, Table
-from workers import Answers, Command, Side, driver, facerec, peer, run
+from workers import WORK, Answers, Command, Side, driver, facerec, peer, run
 
 RUNTIMES = {"onnxruntime": "ONNX Runtime", "openvino": "OpenVINO", "opencv": "OpenCV"}
 Judge = Callable[[Side], str]
@@ -44,7 +44,7 @@ def right(truth: Callable[[], Answers]) -> Judge:
 
 def least_cosine(reference: Side) -> Judge:
     def judge(side: Side) -> str:
-        a, b = np.array(side.answers()), np.array(reference.answers())
+        a, b = np.array(side.answers(), float), np.array(reference.answers(), float)
         return f"{np.min(np.sum(a * b, 1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)):.4f}"
 
     return judge
@@ -85,7 +85,9 @@ def network(name: str, work: str, role: str, model: Made, onnx: Made, pictures: 
 def networks() -> Iterator[list[Row]]:
     yield network("mobilefacenet", "MobileFaceNet", "embedder", inputs.door, inputs.mobilefacenet, inputs.aligned, (112, 112), 2)
     yield network("sface", "SFace's graph", "embedder", inputs.sface_door, inputs.sface, inputs.aligned, (112, 112), 2)
-    yield network("arcface", "An ArcFace ResNet-18's graph", "embedder", inputs.arcface_door, inputs.arcface, inputs.aligned, (112, 112), 2)
+    yield network(
+        "arcface", "An ArcFace ResNet-18's graph", "embedder", inputs.arcface_door, inputs.arcface, inputs.aligned, (112, 112), 0.8
+    )
     for size in (320, 256), (640, 480):
         name = f"yunet-{size[0]}"
         onnx, pictures = inputs.tidied(name, inputs.YUNET, size), inputs.planes(name, size, 16)
@@ -118,20 +120,24 @@ def pictures(name: str, work: str, scenes: Scenes) -> list[Row]:
     if scenes is inputs.vga:
         rows.insert(0, Row(f"{name}/tutorial", f"`identify`, {work}", sides["files"], [pipeline("opencv", scenes, side=0)], 2.5, judge))
     theirs = Side("OpenCV", peer("faces.decode", input=scenes.folder), n)
-    return [*rows, Row(f"{name}/decode", "Decoding alone", library("decode", n, input=scenes.folder), [theirs], None, None, sides["library"])]
+    return [
+        *rows,
+        Row(f"{name}/decode", "Decoding alone", library("decode", n, input=scenes.folder), [theirs], None, None, sides["library"]),
+    ]
 
 
 def frames() -> Iterator[list[Row]]:
-    vga = inputs.vga
-
     def raw(name: str, work: str, command: Command, judged: bool = True, **changes: object) -> list[Row]:
+        vga = inputs.vga if changes else inputs.long_vga
         peers = [pipeline(runtime, vga, False, input=vga.raw, **changes) for runtime in ("onnxruntime", "openvino")]
         return [Row(name, work, process(command, vga.count, input=vga.raw), peers, 2, right(lambda: vga.truth) if judged else None)]
 
     yield raw("raw/ten", "`identify`, raw 640x480 frames", identify())
     yield raw("raw/crowd", "The same, 100,000 people", identify(gallery=inputs.our_crowd), gallery=inputs.their_crowd)
     yield raw("raw/liveness", "The same, ten people, with liveness", identify("--liveness"), liveness=inputs.minifasnet)
-    yield raw("raw/sface", "`embed` with SFace's graph, raw frames", facerec("embed", "-m", inputs.sface_door), False, embedder=inputs.sface)
+    yield raw(
+        "raw/sface", "`embed` with SFace's graph, raw frames", facerec("embed", "-m", inputs.sface_door), False, embedder=inputs.sface
+    )
 
 
 def photos() -> Iterator[list[Row]]:
@@ -143,9 +149,11 @@ def photos() -> Iterator[list[Row]]:
 
     yield once("photo/ten", "One photo, whole process", identify(photo.folder))
     yield once("photo/crowd", "The same, 100,000 people", identify(photo.folder, gallery=inputs.our_crowd), gallery=inputs.their_crowd)
-    yield once("photo/sface", "`embed` with SFace's graph", facerec("embed", "-m", inputs.sface_door, photo.folder), False, embedder=inputs.sface)
+    yield once(
+        "photo/sface", "`embed` with SFace's graph", facerec("embed", "-m", inputs.sface_door, photo.folder), False, embedder=inputs.sface
+    )
 
-    gallery, n = inputs.WORK / "enrolled.db", len(inputs.MEMBERS)
+    gallery, n = WORK / "enrolled.db", len(inputs.MEMBERS)
     ours = process(facerec("enroll", "-m", inputs.door, "-g", gallery, "--dir", inputs.members), n, fresh=[gallery, f"{gallery}.key"])
     job = {"detector": inputs.detector, "embedder": inputs.mobilefacenet, "input": inputs.members, "gallery": f"{gallery}.npz"}
     theirs = Side("ONNX Runtime", peer("faces.enroll", False, runtime="onnxruntime", side=448, **job), n)
@@ -156,7 +164,11 @@ def searches() -> Iterator[list[Row]]:
     for name, people, count in ("ten", 10, 5000), ("crowd", 100_000, 100):
         job = {"input": inputs.unit_vectors(people, 1), "queries": inputs.unit_vectors(count, 2), "size": 128}
         theirs = Side("faiss", peer("arrays.search", False, **job), count)
-        yield [Row(f"search/{name}", f"One face against {people:,} people", library("search", count, **job), [theirs], 2, right(theirs.answers))]
+        yield [
+            Row(
+                f"search/{name}", f"One face against {people:,} people", library("search", count, **job), [theirs], 2, right(theirs.answers)
+            )
+        ]
 
 
 def trained(name: str, data: Made, *method: str) -> Made:
@@ -199,7 +211,9 @@ def classic() -> Iterator[list[Row]]:
 
     job = {"radii": lambda: [int(r) for r in setting(r"lbp:([\d:]*\d)").split(":")], "points": lambda: int(setting(r"points=(\d+)"))}
     theirs = Side("scikit-image", peer("textures.features", False, input=kth.test, **job), kth.count)
-    yield [Row("texture/features", "Texture features, 200x200", library("features", kth.count, model=kth.model, input=kth.test), [theirs], 5)]
+    yield [
+        Row("texture/features", "Texture features, 200x200", library("features", kth.count, model=kth.model, input=kth.test), [theirs], 5)
+    ]
     theirs = Side("scikit-image", peer("textures.classify", False, train=kth.train, input=kth.test, **job), kth.count)
     yield [Row(f"texture/{interface}", "`classify`, a texture", side, [theirs], 5, kth.judge) for interface, side in kth.sides.items()]
 

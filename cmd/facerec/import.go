@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -135,6 +136,7 @@ func parseColour(values *[3]float32, text string) bool {
 
 // importTo builds a model, saves it, and says what it is good for.
 func importTo(c *cli.Context, path string, options importer.Options) error {
+	debug.SetGCPercent(20) // compiling drops copy after copy of the weights, and a Pi has little memory
 	spec, err := importer.Build(observed(c), options)
 	if err != nil {
 		return err

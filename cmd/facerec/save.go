@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/signal"
@@ -41,16 +42,23 @@ func saveModel(c *cli.Context, path string, model *modelfmt.Model) error {
 	if bytes.Equal(old, data) {
 		return nil
 	}
-	if len(old) > 0 {
-		if err := checkGalleryKeepsModel(c, path, model); err != nil {
+	if len(old) == 0 {
+		return writeFile(path, data)
+	}
+	if err := checkGalleryKeepsModel(c, path, model); err != nil {
+		return err
+	}
+	// The new model is written first, so that a full disk does not cost the earlier backup.
+	err = fillFile(path, func(w io.Writer) error {
+		if _, err := w.Write(data); err != nil {
 			return err
 		}
-		if err := writeFile(path+".bak", old); err != nil {
-			return err
-		}
+		return atomicfile.WriteBytes(path+".bak", 0o644, old)
+	})
+	if err == nil {
 		notef("kept the old file as %s.bak", path)
 	}
-	return writeFile(path, data)
+	return err
 }
 
 // checkGalleryKeepsModel refuses to replace the model that the configured gallery was enrolled with,
@@ -85,15 +93,25 @@ func checkGalleryKeepsModel(c *cli.Context, path string, model *modelfmt.Model) 
 	return nil
 }
 
-// writeFile holds Ctrl-C back while a partial file exists.
 func writeFile(path string, data []byte) error {
+	return fillFile(path, func(w io.Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+// fillFile holds Ctrl-C back while a partial file exists.
+func fillFile(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
 	held := make(chan os.Signal, 1)
 	signal.Notify(held, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := atomicfile.WriteBytes(path, 0o644, data)
+	err := atomicfile.Write(path, 0o644, fill)
 	signal.Stop(held)
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = hint.Errorf("make room, or write to another place", "cannot write %s: %w", path, cause.Err)
+	}
 	if len(held) > 0 {
 		return errors.Join(err, errors.New("interrupted"))
 	}

@@ -91,7 +91,7 @@ def resizes() -> Iterator[Case]:
 
 
 def elementwise() -> Iterator[Case]:
-    for op in "Relu LeakyRelu HardSigmoid HardSwish Sigmoid Tanh Exp Erf Abs Softplus Elu Selu Neg Identity Dropout".split():
+    for op in ["Relu", "LeakyRelu", "HardSigmoid", "HardSwish", "Sigmoid", "Tanh", "Exp", "Erf", "Abs", "Softplus", "Elu", "Selu", "Neg", "Identity", "Dropout"]:
         yield single(op, op)
     for op in "Sqrt", "Log", "Reciprocal", "Floor", "Ceil":
         yield case(op, lambda g, op=op: g.op(op, g.op("Exp", g.stem())))  # type: ignore[misc]
