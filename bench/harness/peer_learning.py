@@ -32,7 +32,9 @@ def estimators(pipeline: str, width: int) -> list[Any]:
         elif kind == "svm":
             steps.append(svm.SVC(C=named["c"], cache_size=2000))
         elif kind == "rbm":
-            machine = neural_network.BernoulliRBM(size, n_iter=named["epochs"], batch_size=named["batch"], random_state=1)
+            machine = neural_network.BernoulliRBM(
+                size, learning_rate=0.05, n_iter=named["epochs"], batch_size=named["batch"], random_state=1
+            )
             steps += [preprocessing.MinMaxScaler(), machine]
         elif kind == "bp":
             epochs = named["epochs"]
@@ -40,7 +42,7 @@ def estimators(pipeline: str, width: int) -> list[Any]:
                 neural_network.MLPClassifier(
                     (size,),
                     solver="sgd",
-                    learning_rate_init=0.03,
+                    learning_rate_init=0.1,
                     max_iter=epochs,
                     n_iter_no_change=epochs,
                     batch_size=named["batch"],

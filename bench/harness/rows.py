@@ -260,8 +260,9 @@ def tables() -> Iterator[list[Row]]:
     sample = Side("scikit-learn", peer("learning.predict", model=theirs, input=plain_letter.test.file), len(plain_letter.test.lines))
     piped = process(classify(ours), len(million.lines), input=million.file)
     yield [Row("letter-svm/million", "A million rows on stdin; the peer gets 4,000", piped, [sample], 8, right(million.truth))]
-    yield Study("usps-bp", "bp:256:epochs=20:batch=32", *USPS).training(2, False)
-    yield Study("usps-rbm", "rbm:256:epochs=20:batch=32,bp:32:epochs=5:batch=32", *USPS).training(2, False)
+    # scikit-learn is at its fastest with batches of 200.
+    yield Study("usps-bp", "bp:256:epochs=50:batch=200", *USPS).training(2, False)
+    yield Study("usps-rbm", "rbm:256:epochs=30:batch=200,bp:32:epochs=10:batch=200", *USPS).training(2, False)
 
 
 def threads() -> Iterator[list[Row]]:

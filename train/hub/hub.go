@@ -147,10 +147,10 @@ func (t *transfer) resume(ctx context.Context) error {
 
 func (t *transfer) accept(response *http.Response) error {
 	t.retryAfter = 0
-	switch status := response.StatusCode; {
-	case status == http.StatusOK: // the whole file, whatever was asked for
+	switch status := response.StatusCode; status {
+	case http.StatusOK: // the whole file, whatever was asked for
 		t.data = make([]byte, 0, t.size)
-	case status == http.StatusPartialContent:
+	case http.StatusPartialContent:
 		if !strings.HasPrefix(response.Header.Get("Content-Range"), fmt.Sprintf("bytes %d-", len(t.data))) {
 			t.data = nil
 			return errors.New("the server sent the wrong part of the file")

@@ -84,7 +84,7 @@ func (g *Graph) Compile(options Options) (stage *modelfmt.Stage, err error) {
 	c.fuse(outputs)
 	stage = c.stage(names, outputs)
 	if _, err := network.Load(stage); err != nil {
-		return nil, hint.Errorf("docs/networks.md states what a network may need", "%w", err)
+		return nil, hint.Errorf("docs/limits.md states what a network may need", "%w", err)
 	}
 	return stage, nil
 }

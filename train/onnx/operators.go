@@ -129,7 +129,7 @@ func (o *call) choose() *value {
 		o.run(n)
 	}
 	for i, result := range branch.outputs {
-		o.values[o.node.outputs[i]] = o.lookup(result.name)
+		o.values[o.outputs[i]] = o.lookup(result.name)
 	}
 	return nil
 }

@@ -214,7 +214,7 @@ func fromEnd(index, n int) int {
 }
 
 func (o *call) split() *value {
-	x, sizes, names := o.in[0], o.listOrInput("split", 1), o.node.outputs
+	x, sizes, names := o.in[0], o.listOrInput("split", 1), o.outputs
 	axis, start := x.axis(o.int("axis", 0)), 0
 	for i, name := range names {
 		end := min(start+(x.shape[axis]+len(names)-1)/len(names), x.shape[axis])

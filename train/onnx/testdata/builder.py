@@ -20,7 +20,7 @@ class Graph:
 
     def fixed(self, value: ArrayLike, dtype: DTypeLike = np.float32) -> str:
         self.weights.append(numpy_helper.from_array(np.asarray(value, dtype), f"w{len(self.weights)}"))
-        return self.weights[-1].name
+        return str(self.weights[-1].name)
 
     def ints(self, *values: int) -> str:
         return self.fixed(values, np.int64)
