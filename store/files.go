@@ -30,9 +30,10 @@ func openFile(path string, flag int) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-// lock takes the same advisory lock as bbolt does. It lasts until the file is closed.
+// lock takes the same advisory lock as bbolt does. It lasts until the file is closed. Patience runs
+// out only while the file stays unchanged, so a queue of writers on a slow card makes none of them fail.
 func lock(file *os.File, how int, patience time.Duration) error {
-	deadline := time.Now().Add(patience)
+	var deadline, written time.Time
 	for {
 		err := syscall.Flock(int(file.Fd()), how|syscall.LOCK_NB)
 		if err == nil {
@@ -41,8 +42,11 @@ func lock(file *os.File, how int, patience time.Duration) error {
 		if !errors.Is(err, syscall.EWOULDBLOCK) && !errors.Is(err, syscall.EINTR) {
 			return &fs.PathError{Op: "lock", Path: file.Name(), Err: err}
 		}
-		if time.Now().After(deadline) {
-			return failure(ErrBusy, "wait for it to finish, and try again", "another process has been writing %s for over %v", file.Name(), patience)
+		if info, err := file.Stat(); err == nil && !info.ModTime().Equal(written) {
+			deadline, written = time.Now().Add(patience), info.ModTime()
+		}
+		if !time.Now().Before(deadline) {
+			return failure(ErrBusy, "wait for it to finish, and try again", "another process has held %s for over %v", file.Name(), patience)
 		}
 		time.Sleep(time.Millisecond + rand.N(4*time.Millisecond))
 	}

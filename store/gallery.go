@@ -25,7 +25,7 @@ type Options struct {
 	// told each slot's template as that is loaded or changed, or nil when the slot is vacated, and must
 	// copy what it keeps. Calls overlap neither each other nor a View.
 	Observe func(slot int, template []float32)
-	// Patience is how long a writer waits for another. It defaults to a minute.
+	// Patience is how long a writer waits for another that writes nothing. It defaults to a minute.
 	Patience time.Duration
 	// Now defaults to time.Now.
 	Now func() time.Time

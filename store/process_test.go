@@ -89,15 +89,15 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 	var names []string
 	var acknowledged, unborn, unsettled int
 	kills := effort(1, 60, 1000)
+	// The window of each kind of kill shrinks when the first step gets through, and grows when it does
+	// not. So kills fall in the midst of the work, however fast the machine is.
+	windows := map[string]time.Duration{"creation": 10 * time.Millisecond, "change": 10 * time.Millisecond, "import": 200 * time.Millisecond}
 	for kill := range kills {
-		// Every fourth kill is aimed at a first creation, and every twentieth at a large import.
-		window := 30 * time.Millisecond
+		kind, steps := "change", []string{}
 		if kill%4 == 0 {
-			path, names, window = filepath.Join(t.TempDir(), "new", "g.db"), nil, 8*time.Millisecond
-		}
-		var steps []string
-		if kill%20 == 19 {
-			steps, window = []string{"*crowd"}, 100*time.Millisecond
+			kind, path, names = "creation", filepath.Join(t.TempDir(), "new", "g.db"), nil
+		} else if kill%20 == 19 {
+			kind, steps = "import", []string{"*crowd"}
 		}
 		for i, name := range numbered(strconv.Itoa(kill), 600) {
 			if steps = append(steps, "+"+name); i%2 == 1 {
@@ -108,12 +108,14 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 		lines := bufio.NewScanner(must(cmd.StdoutPipe()))
 		check(t, cmd.Start())
 		lines.Scan()
-		time.Sleep(time.Duration(random.Int64N(int64(window))))
+		time.Sleep(time.Duration(random.Int64N(int64(windows[kind]))))
 		check(t, cmd.Process.Kill())
+		next := windows[kind] * 3 / 2
 		for lines.Scan() {
-			names, steps = after(names, lines.Text()), steps[1:]
+			names, steps, next = after(names, lines.Text()), steps[1:], windows[kind]*3/4
 			acknowledged++
 		}
+		windows[kind] = next
 		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() > 0 {
 			t.Fatalf("kill %d: the writer failed on its own", kill)
 		}
@@ -139,6 +141,9 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 		}
 	}
 	t.Logf("%d kills, %d acknowledged changes; %d kills came before the file was born, and %d in mid-erasure", kills, acknowledged, unborn, unsettled)
+	if acknowledged < kills/5 {
+		t.Error("too few changes were acknowledged to prove anything")
+	}
 }
 
 func TestFullDiskLosesNothing(t *testing.T) {
@@ -189,7 +194,7 @@ func TestEightWritersAndAReader(t *testing.T) {
 	for _, cmd := range commands {
 		writers.Go(func() {
 			if output, err := cmd.CombinedOutput(); err != nil {
-				t.Errorf("%v: %s", err, output)
+				t.Errorf("%v: %s", err, output[max(0, len(output)-300):])
 			}
 		})
 	}
@@ -210,6 +215,21 @@ func TestEightWritersAndAReader(t *testing.T) {
 		members = len(names)
 	}
 	expectNames(t, path, want...)
+}
+
+func TestAWriterOutwaitsOthersWhoMakeProgress(t *testing.T) {
+	g := newGallery(t, "ada")
+	holder, waiter := must(os.Open(g.path)), must(os.Open(g.path))
+	defer waiter.Close()
+	check(t, lock(holder, syscall.LOCK_EX, 0))
+	const patience = 400 * time.Millisecond
+	go func() {
+		defer holder.Close()
+		for began := time.Now(); time.Since(began) < 3*patience/2; time.Sleep(time.Millisecond) {
+			_ = os.Chtimes(g.path, time.Time{}, time.Now())
+		}
+	}()
+	check(t, lock(waiter, syscall.LOCK_EX, patience))
 }
 
 func TestGuardsRunOneAtATime(t *testing.T) {
