@@ -62,7 +62,7 @@ func (x *Index) Set(slot int, template []float32) {
 	defer x.mu.Unlock()
 	for slot >= len(x.chunks)*x.rowsPerChunk {
 		size := x.rowsPerChunk * x.stride
-		x.chunks = append(x.chunks, indexChunk{make([]int8, size), make([]int16, size), make([]float32, x.rowsPerChunk)})
+		x.chunks = append(x.chunks, indexChunk{kernel.Lasting[int8](size), kernel.Lasting[int16](size), make([]float32, x.rowsPerChunk)})
 	}
 	x.end = max(x.end, slot+1)
 	chunk, row := &x.chunks[slot/x.rowsPerChunk], slot%x.rowsPerChunk

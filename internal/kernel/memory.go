@@ -21,7 +21,7 @@ var pool struct {
 // Touching fresh memory 4 KB at a time costs a short process more than its
 // arithmetic does, so these slices share huge pages where the system has them.
 // A run of pages is collected once none of its slices is in use.
-func Lasting[T float32 | int32 | int16](n int) []T {
+func Lasting[T float32 | int32 | int16 | int8](n int) []T {
 	size := roundUp(n*int(unsafe.Sizeof(T(0))), cacheLine)
 	if size <= 0 {
 		return make([]T, n)
