@@ -17,6 +17,7 @@ const (
 	trainingUsage = descentUsage + "[:noise=S]" + scaleUsage
 	stackUsage    = "[:UNITS...][:pretrain=EPOCHS][:prerate=R]" + trainingUsage
 	radialUsage   = "[:width=W][:ridge=R]" + scaleUsage
+	smoothUsage   = "[:smooth=SHARE]"
 	scaleUsage    = "[:scale=auto|common|columns]"
 
 	maxUnits  = 1 << 16
@@ -26,9 +27,9 @@ const (
 func init() {
 	addMethods(
 		fit.Method{
-			Name: "wavelet", Usage: "wavelet[:LEVELS][:haar|db2...db8][:all]", Role: fit.Fixed, Parse: parseWavelet,
-			Summary:  "the wavelet approximation, half the size for each level; all adds the last level's details",
-			Examples: []string{"wavelet:2", "wavelet:1:db3:all"},
+			Name: "wavelet", Usage: "wavelet[:LEVELS][:haar|db2...db8][:all|energy]", Role: fit.Fixed, Parse: parseWavelet,
+			Summary:  "the wavelet approximation, half the size for each level; all adds the last level's details; energy pools the finer ones instead",
+			Examples: []string{"wavelet:2", "wavelet:1:db3:all", "wavelet:3:db2:energy"},
 		},
 		fit.Method{
 			Name: "2dpca", Usage: "2dpca[:AXES|SHARE]", Summary: "principal components of a picture's lines, by count or by share of energy (0.95)",
@@ -43,14 +44,14 @@ func init() {
 			Examples: []string{"pcanet", "pcanet:3:filter=5:block=8x4:overlap=0.5"},
 		},
 		fit.Method{
-			Name: "rbm", Usage: "rbm[:UNITS...]" + descentUsage + scaleUsage, Summary: "restricted Boltzmann machines (256), as features",
+			Name: "rbm", Usage: "rbm[:UNITS...]" + descentUsage + scaleUsage, Summary: "restricted Boltzmann machines (256), as features", Pretrains: true,
 			Parse: func(a *fit.Args) fit.Fitter {
 				return neural.RBM{Hidden: parseLayers(a, 256), Descent: parseDescent(a), Scale: parseScale(a)}
 			},
 			Examples: []string{"rbm:16", "rbm:16:8:epochs=3"},
 		},
 		fit.Method{
-			Name: "autoencoder", Usage: "autoencoder" + stackUsage, Summary: "the code of a stacked autoencoder (256:64)",
+			Name: "autoencoder", Usage: "autoencoder" + stackUsage, Summary: "the code of a stacked autoencoder (256:64)", Pretrains: true,
 			Parse: func(a *fit.Args) fit.Fitter {
 				t := parseTraining(a)
 				return neural.Autoencoder{Hidden: parseLayers(a, 256, 64), Pretraining: parsePretraining(a, t), Training: t}
@@ -58,11 +59,11 @@ func init() {
 			Examples: []string{"autoencoder:16:8:epochs=10"},
 		},
 		fit.Method{
-			Name: "bp", Usage: "bp[:UNITS...]" + trainingUsage, Summary: "a back-propagation network", Role: fit.Classifier,
+			Name: "bp", Usage: "bp[:UNITS...]" + trainingUsage + smoothUsage, Summary: "a back-propagation network", Role: fit.Classifier,
 			Parse: func(a *fit.Args) fit.Fitter {
-				return neural.BP{Hidden: parseLayers(a), Training: parseTraining(a)}
+				return neural.BP{Hidden: parseLayers(a), Training: parseSoftmaxTraining(a)}
 			},
-			Examples: []string{"bp", "bp:12:8:epochs=30:batch=8:rate=0.05:noise=0:scale=columns"},
+			Examples: []string{"bp", "bp:12:8:epochs=30:batch=8:rate=0.05:noise=0:smooth=0:scale=columns"},
 		},
 		fit.Method{
 			Name: "hbpnn", Usage: "hbpnn[:UNITS]" + trainingUsage, Summary: "a small back-propagation network for each class", Role: fit.Classifier,
@@ -79,7 +80,7 @@ func init() {
 			Examples: []string{"rbf", "rbf:12:width=3"},
 		},
 		fit.Method{
-			Name: "hrbfnn", Usage: "hrbfnn[:CENTRES][:rivals=128]" + radialUsage, Summary: "a small RBF network for each class", Role: fit.Classifier,
+			Name: "hrbfnn", Usage: "hrbfnn[:CENTRES][:rivals=N]" + radialUsage, Summary: "a small RBF network for each class", Role: fit.Classifier,
 			Parse: func(a *fit.Args) fit.Fitter {
 				return neural.HybridRBF{
 					Centres: a.Int("", 0, 1, neural.MaxCentres), Rivals: a.Int("rivals", 0, 1, neural.MaxCentres), Radial: parseRadial(a),
@@ -93,17 +94,17 @@ func init() {
 			Examples: []string{"mcdfc:folds=2"},
 		},
 		fit.Method{
-			Name: "dbn", Usage: "dbn" + stackUsage, Role: fit.Classifier,
+			Name: "dbn", Usage: "dbn" + stackUsage + smoothUsage, Role: fit.Classifier, Pretrains: true,
 			Summary: "a deep belief network (1000:500): RBMs, a softmax layer, then fine-tuning",
 			Parse: func(a *fit.Args) fit.Fitter {
-				t := parseTraining(a)
+				t := parseSoftmaxTraining(a)
 				return neural.DBN{Hidden: parseLayers(a, 1000, 500), Pretraining: parsePretraining(a, t), Training: t}
 			},
 			Examples: []string{"dbn:32:16"},
 		},
 	)
 	for _, p := range []struct{ name, summary, pictures, tables string }{
-		{"bp", "a back-propagation network", "bp", "bp:256"},
+		{"bp", "a back-propagation network", "bp:256", "bp:256"},
 		{"hbpnn", "a back-propagation network for each class", "hbpnn", "hbpnn"},
 		{"rbf", "an RBF network", "rbf", "rbf"},
 		{"hrbfnn", "an RBF network for each class", "hrbfnn", "hrbfnn"},
@@ -115,23 +116,30 @@ func init() {
 	}
 }
 
-// waveletFaces makes the features of the DBNESR paper's presets.
-const waveletFaces = "grey,resize:92x112,median:3,equalize,wavelet:2,2dpca:10,wccn,unit,"
+// waveletFaces makes the features of the DBNESR paper's presets. It adds what the paper's steps lack for
+// uneven light and for telling strangers apart.
+const waveletFaces = "grey,resize:96x112,median:3,equalize,tantriggs:both,wavelet:4:db2:energy,2dpca:8,whiten:shrink=0.03,unit,embed,pca:0.99,unit,"
 
 func parseWavelet(args *fit.Args) fit.Fitter {
-	bands := []int{int(preprocess.Approximation)}
-	if args.Flag("all") {
-		bands = append(bands, int(preprocess.Horizontal), int(preprocess.Vertical), int(preprocess.Diagonal))
-	}
+	all, energy := args.Flag("all"), args.Flag("energy")
 	var basis preprocess.Wavelet
 	for moments, name := range []string{"haar", "db1", "db2", "db3", "db4", "db5", "db6", "db7", "db8"} {
 		if basis == 0 && args.Flag(name) {
 			basis = max(preprocess.Haar, preprocess.Wavelet(moments))
 		}
 	}
-	return fit.Constant{Kind: "wavelet", Lists: map[string][]int{"bands": bands}, Numbers: map[string]float64{
-		"levels": float64(args.Int("", 2, 1, infer.MaxWaveletLevels)), "moments": float64(cmp.Or(basis, preprocess.Haar)),
-	}}
+	levels := args.Int("", 2, 1, infer.MaxWaveletLevels)
+	numbers := map[string]float64{"levels": float64(levels), "moments": float64(cmp.Or(basis, preprocess.Haar))}
+	if energy {
+		args.Require(!all && levels > 1, "energy needs two levels or more, and doesn't go with all")
+		numbers["energy"] = 1
+		return fit.Constant{Kind: "wavelet", Numbers: numbers}
+	}
+	bands := []int{int(preprocess.Approximation)}
+	if all {
+		bands = append(bands, int(preprocess.Horizontal), int(preprocess.Vertical), int(preprocess.Diagonal))
+	}
+	return fit.Constant{Kind: "wavelet", Lists: map[string][]int{"bands": bands}, Numbers: numbers}
 }
 
 func parsePCANet(args *fit.Args) fit.Fitter {
@@ -162,11 +170,21 @@ func parseDescent(args *fit.Args) neural.Descent {
 }
 
 func parseTraining(args *fit.Args) neural.Training {
-	t := neural.Training{Descent: parseDescent(args), Scale: parseScale(args)}
-	if noise := args.Float("noise", -1, 0, 100); noise >= 0 {
-		t.Noise = cmp.Or(noise, neural.NoNoise)
-	}
+	return neural.Training{Descent: parseDescent(args), Scale: parseScale(args), Noise: parseAmount(args, "noise", 100)}
+}
+
+func parseSoftmaxTraining(args *fit.Args) neural.Training {
+	t := parseTraining(args)
+	t.Smooth = parseAmount(args, "smooth", 0.9)
 	return t
+}
+
+// parseAmount reads a setting for which 0 means none, and not the default.
+func parseAmount(args *fit.Args, name string, most float64) float64 {
+	if amount := args.Float(name, -1, 0, most); amount >= 0 {
+		return cmp.Or(amount, neural.Off)
+	}
+	return 0
 }
 
 func parsePretraining(args *fit.Args, t neural.Training) neural.Descent {

@@ -64,6 +64,10 @@ func prepare(ctx context.Context, training, all *Dataset, classes []string, pipe
 		if training.Input.Kind != modelfmt.Picture {
 			return nil, hint.Errorf("leave --unlabeled out", "unlabelled pictures can't join a table")
 		}
+		if !slices.ContainsFunc(pipeline.steps, func(s step) bool { return methods[s.name].Pretrains }) {
+			fit.Notef(ctx, "%s learns nothing from unlabelled pictures; the dbnesr preset and the steps dbn, rbm and autoencoder do", pipeline.Name)
+			return p, nil
+		}
 		extra, err := f.extract(ctx, &Dataset{Input: training.Input, Paths: options.Unlabeled})
 		if err != nil {
 			return nil, err

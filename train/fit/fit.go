@@ -81,6 +81,8 @@ type Method struct {
 	// Usage shows the settings, as in "pca:DIMS|SHARE", and Summary says in a line what it does.
 	Usage, Summary string
 	Role           Role
+	// Pretrains says that the method learns from unlabelled rows too.
+	Pretrains bool
 	// Parse reads the settings, recording faults in args. With no settings it must give sound defaults.
 	Parse func(args *Args) Fitter
 	// Examples are steps that the conformance suite runs, on 16x16 pictures of 4 classes.

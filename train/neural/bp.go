@@ -1,6 +1,7 @@
 package neural
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -14,20 +15,23 @@ import (
 type Training struct {
 	Descent
 	Scale Scaling
-	// Noise is the deviation of the noise that is added to the scaled inputs. Zero stands for a default
-	// that grows with the number of inputs for each row, and NoNoise for none.
-	Noise float64
+	// Noise is the deviation of the noise that is added to the scaled inputs, and Smooth the share of a
+	// softmax's target that is spread over all classes. Zero stands for a default that grows with the
+	// number of inputs for each row, and Off for none.
+	Noise, Smooth float64
 }
 
-// NoNoise trains on the rows as they are.
-const NoNoise = -1
+// Off turns noise or smoothing off.
+const Off = -1
 
-func (t Training) noiseFor(x matrix) float64 {
-	if t.Noise != 0 {
-		return max(t.Noise, 0)
-	}
-	return min(1, 2*math.Sqrt(float64(x.Cols)/float64(x.Rows)))
+func (t Training) noiseFor(x matrix) float64 { return max(0, cmp.Or(t.Noise, scarcity(x))) }
+
+func (t Training) smoothFor(x matrix) float32 {
+	return float32(max(0, cmp.Or(t.Smooth, 0.3*scarcity(x))))
 }
+
+// scarcity runs from 0, where rows abound, to 1, where there are four or fewer for each input.
+func scarcity(x matrix) float64 { return min(1, 2*math.Sqrt(float64(x.Cols)/float64(x.Rows))) }
 
 const weightDecay = 1e-4
 
@@ -60,7 +64,7 @@ func (b BP) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error) {
 	}
 	net = append(net, newDense(inputs, data.Classes, kernel.None).randomized(0.5, random))
 	l := lesson{Descent: b.withDefaults(in.X.Rows, 100, 0.1), name: "back-propagation", decay: weightDecay}
-	if err := net.train(ctx, in.X, crossEntropy(in.Y), b.noiseFor(in.X), l, random); err != nil {
+	if err := net.train(ctx, in.X, crossEntropy(in.Y, b.smoothFor(in.X)), b.noiseFor(in.X), l, random); err != nil {
 		return nil, err
 	}
 	return slices.Concat([]modelfmt.Stage{in.stage}, net.stages(), []modelfmt.Stage{{Kind: "softmax"}}), nil

@@ -34,7 +34,7 @@ func (d DBN) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error) {
 	features := slices.Concat([]int{data.X.Cols}, d.Hidden)[len(d.Hidden)]
 	net := append(encoders(stack), newDense(features, data.Classes, kernel.None).randomized(0.5, random))
 	l := lesson{Descent: d.withDefaults(in.X.Rows, 60, 0.1), name: "fine-tuning", decay: weightDecay}
-	if err := net.train(ctx, in.X, crossEntropy(in.Y), d.noiseFor(in.X), l, random); err != nil {
+	if err := net.train(ctx, in.X, crossEntropy(in.Y, d.smoothFor(in.X)), d.noiseFor(in.X), l, random); err != nil {
 		return nil, err
 	}
 	return append(stackStages(in, net, len(stack)), modelfmt.Stage{Kind: "softmax"}), nil

@@ -59,16 +59,20 @@ func (n network) stages() []modelfmt.Stage {
 // An objective returns the loss of a network's output for a row, and writes minus its gradient to pull.
 type objective func(pull, output []float32, row int) float64
 
-// crossEntropy is the loss of a softmax over the outputs.
-func crossEntropy(y []int) objective {
+// crossEntropy is the loss of a softmax over the outputs, against targets that spread a share, smooth,
+// over all classes. Without it, learning stops once the few rows at hand are told apart in any way.
+func crossEntropy(y []int, smooth float32) objective {
 	return func(pull, output []float32, row int) float64 {
 		copy(pull, output)
 		infer.Softmax(pull)
 		top := infer.ArgMax(output)
-		loss := float64(output[top]-output[y[row]]) - math.Log(float64(pull[top]))
-		kernel.Scale(pull, -1)
-		pull[y[row]]++
-		return loss
+		floor, expected := smooth/float32(len(pull)), (1-smooth)*output[y[row]]
+		logSum := float64(output[top]) - math.Log(float64(pull[top]))
+		for i, p := range pull {
+			pull[i], expected = floor-p, expected+floor*output[i]
+		}
+		pull[y[row]] += 1 - smooth
+		return logSum - float64(expected)
 	}
 }
 

@@ -60,7 +60,7 @@ func (d *dense) with(weights, bias []float32) *dense {
 
 func TestBackPropagationFollowsScikitLearn(t *testing.T) {
 	oracle, data := readOracle(t)
-	b := backpropagation{x: data.X, goal: crossEntropy(data.Y), network: network{
+	b := backpropagation{x: data.X, goal: crossEntropy(data.Y, 0), network: network{
 		newDense(4, 5, kernel.Tanh).with(oracle["weights0"], oracle["bias0"]),
 		newDense(5, 3, kernel.None).with(oracle["weights1"], oracle["bias1"]),
 	}}
@@ -103,7 +103,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 	}
 	for name, b := range map[string]backpropagation{
 		// Wider than a block of rows and a strip of columns.
-		"dbn":         {goal: crossEntropy(data.Y), network: network{layer(4, 70, kernel.Sigmoid), layer(70, 3, kernel.None)}},
+		"dbn":         {goal: crossEntropy(data.Y, 0.2), network: network{layer(4, 70, kernel.Sigmoid), layer(70, 3, kernel.None)}},
 		"hbpnn":       {goal: eachAgainstRest(data.Y), network: network{layer(4, 6, kernel.Tanh), newGrouped(3, 2, random)}},
 		"autoencoder": {goal: squaredError(data.X, 0.5), network: network{layer(4, 3, kernel.Sigmoid), layer(3, 2, kernel.Tanh), layer(2, 4, kernel.None)}},
 	} {
