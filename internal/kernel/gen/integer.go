@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 func init() {
 	families = append(families, family{name: "integer", amd64Only: true, emit: func(a *asm) {
@@ -111,24 +115,62 @@ func (t intTiles) toFloats(sums [][]vec) {
 // pairOffset follows pairAt in package kernel.
 func pairOffset(row, i int) int { return 4 * (row/2*16 + i/2*4 + row%2*2 + i%2) }
 
-// intStep adds four terms to every sum, as (a0+b1)·(a1+b0) over pairs. The
-// order of the instructions, and leaving one vector of weights in memory, are
-// the fastest that a search found on Zen 3.
+// stepOrder is the order of intStep's instructions, for row R and half H of the panel:
+//
+//	a0R, a1R  broadcast a pair of values    xRH  a0 + b1    mRH  x · y
+//	b0H, b1H  load pairs of weights         yRH  a1 + b0    sRH  sum += m
+//
+// Weights that it doesn't load are read from memory. Annealing on a Zen 3 found
+// this order, which is 6% faster there than going row by row.
+const stepOrder = `
+	b10 a10 b11 a00 a01 y00 b01 x01 y01 m01 a03 x00 s01 m00 s00 a11 y10 x11 y11 m11 x10 m10
+	a02 x21 s11 a12 s10 y21 y20 m21 a13 y31 x20 m20 y30 x31 s20 x30 s21 m31 s31 m30 s30`
+
+// intStep adds four terms to every sum, as (a0+b1)·(a1+b0) over pairs.
 func intStep(a *asm, sums [][]vec, block, b reg, pair int) {
-	first, second := pair*pixelBytes, (pair+4)*pixelBytes
-	b1Left, b0Left, b1Right := a.Loaded(b, second), a.Loaded(b, first), a.Loaded(b, second+32)
-	a0, a1, x, y := a.Vec(), a.Vec(), a.Vec(), a.Vec()
-	for r, row := range sums {
-		a.X86("VPBROADCASTD %d(%s), %s", pairOffset(r, pair), block, a0)
-		a.X86("VPBROADCASTD %d(%s), %s", pairOffset(r, pair+4), block, a1)
-		a.X86("VPADDW %s, %s, %s", b1Left, a0, x)
-		a.X86("VPADDW %s, %s, %s", b0Left, a1, y)
-		a.X86("VPMADDWD %s, %s, %[1]s", x, y)
-		a.X86("VPADDW %s, %s, %[2]s", b1Right, a0)
-		a.X86("VPADDW %d(%s), %s, %[3]s", first+32, b, a1)
-		a.X86("VPADDD %s, %s, %[2]s", x, row[0])
-		a.X86("VPMADDWD %s, %s, %[1]s", a0, a1)
-		a.X86("VPADDD %s, %s, %[2]s", a0, row[1])
+	free, held := a.Vecs(8), map[string]vec{}
+	sourcesOf := func(op string) []string {
+		row, half := op[1:2], op[2:]
+		return map[byte][]string{
+			'x': {"b1" + half, "a0" + row}, 'y': {"b0" + half, "a1" + row}, 'm': {"y" + row + half, "x" + row + half}, 's': {"m" + row + half},
+		}[op[0]]
+	}
+	weights := func(name string) string {
+		return fmt.Sprintf("%d(%s)", (pair+4*int(name[1]-'0'))*pixelBytes+32*int(name[2]-'0'), b)
+	}
+	// A partial tile leaves out the rows that it lacks.
+	ops := slices.DeleteFunc(strings.Fields(stepOrder), func(op string) bool {
+		return op[0] == 'a' && int(op[2]-'0') >= len(sums) || op[0] > 'b' && int(op[1]-'0') >= len(sums)
+	})
+	for at, op := range ops {
+		var operands []string
+		for _, name := range sourcesOf(op) {
+			v, ok := held[name]
+			if !ok {
+				operands = append(operands, weights(name))
+				continue
+			}
+			operands = append(operands, string(v))
+			if !slices.ContainsFunc(ops[at+1:], func(later string) bool { return slices.Contains(sourcesOf(later), name) }) {
+				free = append(free, v)
+			}
+		}
+		i, j := int(op[1]-'0'), int(op[2]-'0')
+		if op[0] == 's' {
+			a.X86("VPADDD %s, %s, %[2]s", operands[0], sums[i][j])
+			continue
+		}
+		held[op], free = free[len(free)-1], free[:len(free)-1]
+		switch op[0] {
+		case 'a':
+			a.X86("VPBROADCASTD %d(%s), %s", pairOffset(j, pair+4*i), block, held[op])
+		case 'b':
+			a.X86("VMOVDQU %s, %s", weights(op), held[op])
+		case 'm':
+			a.X86("VPMADDWD %s, %s, %s", operands[0], operands[1], held[op])
+		default:
+			a.X86("VPADDW %s, %s, %s", operands[0], operands[1], held[op])
+		}
 	}
 }
 

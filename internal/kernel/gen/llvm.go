@@ -52,7 +52,8 @@ func encodeNEON(lines []line) error {
 	return nil
 }
 
-// estimate prints the multiply-adds a cycle that llvm-mca expects of each marked loop.
+// estimate prints the multiply-adds a cycle that llvm-mca expects of each marked loop. It treats a
+// Cortex-A76 as an A57, so the A76's twin for servers, the Neoverse N1, stands in.
 func (f family) estimate() error {
 	if f.amd64Only {
 		return nil
@@ -62,7 +63,7 @@ func (f family) estimate() error {
 	f.emit(a)
 	for _, loop := range a.hotLoops {
 		fmt.Printf("%-24s", loop.name)
-		for _, cpu := range []string{"cortex-a72", "cortex-a76"} {
+		for _, cpu := range []string{"cortex-a72", "neoverse-n1"} {
 			out, err := runLLVM(a.lines[loop.from:loop.to], "llvm-mca", "-mtriple=aarch64", "-mcpu="+cpu, "-iterations="+strconv.Itoa(iterations))
 			if err != nil {
 				return err
