@@ -68,7 +68,7 @@ func (b *block) plan(in extent) (band, inputRows, kept int) {
 	}
 	// Two rows are kept for the next band, which a thin band would spend its time copying.
 	step := b.depthwise.stride[0]
-	band = (max(band, 4) + step - 1) / step
+	band = (max(band, 6) + step - 1) / step
 	return band, min(band*step+1, in.h), 2 * middle.w * middle.c
 }
 

@@ -5,7 +5,7 @@ import "facerec/internal/kernel"
 const (
 	// bandPixels is about how many pixels a link works on at once: few enough that a panel of them stays
 	// in the first-level cache, and enough to repay fetching the weights.
-	bandPixels = 224
+	bandPixels = 448
 	maxLinks   = 12
 )
 
@@ -33,9 +33,9 @@ type chain struct {
 
 func (c *chain) size(in []tensor) (extent, int) {
 	out, total := in[0].extent, 0.0
-	for _, l := range c.links {
+	for i, l := range c.links {
 		var work int
-		if out, work = l.shape(out); !out.valid() {
+		if out, work = l.shape(out); !out.valid() || c.residuals[i] > 0 && in[c.residuals[i]].extent != out {
 			return extent{}, 0
 		}
 		total += float64(out.len()) * float64(work)
@@ -114,26 +114,4 @@ func (s *stream) input(from, to int) kernel.Panels {
 	band := room.band(0, room.h)
 	s.upstream.produce(band, from, to)
 	return band
-}
-
-// halve is a max pool over squares of two by two pixels.
-type halve struct{}
-
-func (halve) shape(in extent) (extent, int) { return extent{in.h / 2, in.w / 2, in.c}, 4 }
-
-func (halve) needsPeak() bool { return false }
-
-func (halve) plan(in extent) (band, inputRows, kept int) {
-	band = min(max(2, bandPixels/in.w), in.h/2)
-	return band, 2 * band, 0
-}
-
-func (halve) rows(dst kernel.Panels, from, to int, s *stream) {
-	src, pitch := s.input(2*from, 2*to), s.source.w*lanes
-	for col := 0; col < dst.Cols; col += lanes {
-		in, out := src.Panel(col).Data, dst.Panel(col)
-		for y := range to - from {
-			kernel.MaxPool(out.Slice(y*s.out.w, (y+1)*s.out.w), in[2*y*pitch:], in[(2*y+1)*pitch:], dst.Peak)
-		}
-	}
 }

@@ -83,8 +83,6 @@ func suitsPanels(l layer) bool {
 	switch l := l.(type) {
 	case *pool:
 		return !l.mean
-	case *resize:
-		return !l.linear
 	case *binary:
 		return l.op == "add" && l.slopes == nil
 	}

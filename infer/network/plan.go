@@ -154,32 +154,64 @@ func (p *planner) followerAt(i int) (l link, last int) {
 	return nil, i
 }
 
-// addChain adds the longest chain that starts at step start, if any does.
-func (p *planner) addChain(start int) bool {
-	source := p.file.steps[start].inputs
-	var l link
-	b, last := p.blockAt(start)
-	var inputs []int
+// pyramidAt tells whether step i doubles a value, only for step sum to add that to the value fine.
+func (p *planner) pyramidAt(i int) (sum, fine int, ok bool) {
+	l, isResize := p.file.steps[i].layer.(*resize)
+	if readers := p.readers[i+1]; isResize && l.doubles() && len(readers) == 1 && readers[0] >= 0 {
+		s := p.file.steps[readers[0]]
+		if b, isBinary := s.layer.(*binary); isBinary && b.op == "add" && b.act == kernel.None {
+			fine = s.inputs[0] + s.inputs[1] - (i + 1)
+			return readers[0], fine, fine <= i && p.nominal[fine].extent == p.nominal[i+1].extent
+		}
+	}
+	return 0, 0, false
+}
+
+// leaderAt returns the link that can start a chain at step i, or nil, the step that it ends with, and
+// the planned value that it reads.
+func (p *planner) leaderAt(i int) (l link, last, input int) {
+	sources := p.file.steps[i].inputs
+	if sum, _, ok := p.pyramidAt(i); ok {
+		return doubleAndAdd{}, sum, p.inPanels(sources[0])
+	}
+	b, last := p.blockAt(i)
 	switch {
 	case b == nil:
-		if l, _ = p.followerAt(start); l == nil || p.forms[source[0]].panels == 0 {
-			return false
+		if l, _ = p.followerAt(i); l == nil || p.forms[sources[0]].panels == 0 {
+			return nil, i, 0
 		}
-		inputs = []int{p.inPanels(source[0])}
+		return l, i, p.inPanels(sources[0])
 	case b.product == nil || b.product.method != direct:
-		l, inputs = b, []int{p.inPanels(source[0])}
-	case source[0] == 0:
-		l, inputs, b.product.picture = b, []int{0}, p.picture
-	default:
-		l, inputs = b, []int{p.exact(source[0])}
+		return b, last, p.inPanels(sources[0])
+	case sources[0] == 0:
+		b.product.picture = p.picture
+		return b, last, 0
 	}
-	c := new(chain)
+	return b, last, p.exact(sources[0])
+}
+
+// residualAt returns the value that the link at step i adds to its output.
+func (p *planner) residualAt(i int) (v int, ok bool) {
+	if inputs := p.file.steps[i].inputs; len(inputs) == 2 {
+		return inputs[1], true
+	}
+	_, v, ok = p.pyramidAt(i)
+	return v, ok
+}
+
+// addChain adds the longest chain that starts at step start, if any does.
+func (p *planner) addChain(start int) bool {
+	l, last, input := p.leaderAt(start)
+	if l == nil {
+		return false
+	}
+	c, inputs := new(chain), []int{input}
 	var end int
 	for i := start; l != nil; {
 		c.links, c.residuals = append(c.links, l), append(c.residuals, 0)
-		if operands := p.file.steps[i].inputs; len(operands) == 2 {
+		if v, ok := p.residualAt(i); ok {
 			c.residuals[len(c.links)-1] = len(inputs)
-			inputs = append(inputs, p.inPanels(operands[1]))
+			inputs = append(inputs, p.inPanels(v))
 		}
 		p.done[i], p.done[last], end = true, true, last
 		// A value that is one band anyway is better off in a slot, whose memory is reused.

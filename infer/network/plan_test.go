@@ -74,12 +74,19 @@ func (b *builder) maxPool(from, span int) int {
 	}, extent{(in.h-span)/2 + 1, (in.w-span)/2 + 1, in.c})
 }
 
-// heighten doubles a value's height.
-func (b *builder) heighten(from int) int {
+// pyramid adds a value to a coarser form of itself, enlarged again.
+func (b *builder) pyramid(fine int, activation string) int {
+	in, offset := b.values[fine], oneOf(b, 0, 0.25, 0.5)
+	enlarged := b.add(modelfmt.Stage{
+		Kind: "resize", Words: map[string]string{"mode": "nearest"}, Lists: map[string][]int{"inputs": {b.depthwise(fine, 2, activation)}},
+		Numbers: map[string]float64{"scaleY": 2, "stepY": 0.5, "offsetY": offset, "scaleX": 2, "stepX": 0.5, "offsetX": offset},
+	}, extent{in.h + in.h%2, in.w + in.w%2, in.c})
+	if b.values[enlarged] != in {
+		return enlarged
+	}
 	return b.add(modelfmt.Stage{
-		Kind: "resize", Words: map[string]string{"mode": "nearest"}, Lists: map[string][]int{"inputs": {from}},
-		Numbers: map[string]float64{"scaleY": 2, "stepY": 0.5, "scaleX": 1, "stepX": 1},
-	}, b.values[from].with(0, 2*b.values[from].h))
+		Kind: "binary", Words: map[string]string{"op": "add"}, Lists: map[string][]int{"inputs": oneOf(b, []int{fine, enlarged}, []int{enlarged, fine})},
+	}, in)
 }
 
 func (b *builder) output(v int) { b.stage.Lists["outputs"] = append(b.stage.Lists["outputs"], v) }
@@ -94,7 +101,7 @@ func (b *builder) grow() {
 	in, activation, channels := b.values[from], oneOf(b, "", "relu", "clip", "prelu"), oneOf(b, 2, 13, 16, 19, 32, 35)
 	switch b.IntN(14) {
 	case 12:
-		b.heighten(from)
+		b.pyramid(b.pyramid(from, activation), activation)
 	case 13:
 		b.add(modelfmt.Stage{Kind: "binary", Words: map[string]string{"op": "add"}, Lists: map[string][]int{"inputs": {from, b.depthwise(from, 1, activation)}}}, in)
 	case 0:
@@ -169,7 +176,7 @@ func TestPlannedNetworksComputeTheSame(t *testing.T) {
 	}
 	for seed := range seeds {
 		sizes := rand.New(rand.NewPCG(seed, 2))
-		in := extent{1 + sizes.IntN(40), 1 + sizes.IntN(70), 1 + 2*sizes.IntN(2)}
+		in := extent{1 + sizes.IntN(50), 1 + sizes.IntN(80), 1 + 2*sizes.IntN(2)}
 		b := newBuilder(seed, in)
 		for range 1 + b.IntN(16) {
 			b.grow()

@@ -108,18 +108,13 @@ func (l *resize) source(axis, place, n int) (int, float32) {
 	return int(at), float32(at - float64(int(at)))
 }
 
-// doublesWidth tells whether each pixel of a row is read twice, as in a feature pyramid.
-func (l *resize) doublesWidth(from, to int) bool {
-	for x := range to {
-		if left, _ := l.source(1, x, from); left != x/2 {
-			return false
-		}
-	}
-	return to == 2*from
+// doubles tells whether each pixel becomes a square of two by two.
+func (l *resize) doubles() bool {
+	return !l.linear && l.scale == [2]float64{2, 2} && l.step == [2]float64{0.5, 0.5} && min(l.offset[0], l.offset[1]) >= 0 && max(l.offset[0], l.offset[1]) < 0.5
 }
 
 func (l *resize) run(dst tensor, in []tensor, _ *Runner) {
-	src, lastTop, doubles := in[0], -1, !l.linear && l.doublesWidth(in[0].w, dst.w)
+	src, lastTop := in[0], -1
 	for y := range dst.h {
 		top, down := l.source(0, y, src.h)
 		row := dst.rows(y, y+1)
@@ -129,12 +124,6 @@ func (l *resize) run(dst tensor, in []tensor, _ *Runner) {
 		}
 		lastTop = top
 		pixels := src.rows(top, top+1).Data
-		if doubles {
-			pairs := kernel.View(src.w, 2*src.c, row.Data)
-			copyColumns(pairs.Columns(0, src.c), src.rows(top, top+1))
-			copyColumns(pairs.Columns(src.c, 2*src.c), src.rows(top, top+1))
-			continue
-		}
 		for x := range dst.w {
 			left, across := l.source(1, x, src.w)
 			out := row.Data[x*dst.c:][:dst.c]
