@@ -11,10 +11,12 @@ import (
 const (
 	// candidateScore earns a close look.
 	candidateScore = 0.2
-	// likelyScore earns close looks from other sides too. Below it, a close look must be sure.
+	// likelyScore earns close looks from other sides too.
 	likelyScore = 0.5
 	// faceScore in a close look makes a face.
 	faceScore = 0.8
+	// A picture has many places that are faintly like a face, or like a small one. Those need doubtedScore.
+	doubtedScore = 0.85
 	// What has sureScore from afar is a face anyway: a close look can fail on a crop that cuts into the eyebrows.
 	sureScore = 0.88
 	// A face on its side or on its head gets wrong landmarks, and stays below uprightScore.
@@ -41,9 +43,6 @@ func (f *faceState) refine(frame *preprocess.Frame, candidate detection, mayTurn
 	if candidate.shown >= wellShown && candidate.score >= uprightScore && best.score < uprightScore {
 		return candidate, false, err // the black beyond a frame's edge has confused the close look
 	}
-	if candidate.score < likelyScore && best.score < sureScore {
-		return detection{}, false, err
-	}
 	for turn := 1i; mayTurn && candidate.score >= likelyScore && turn != 1 && best.score < uprightScore && err == nil; turn *= 1i {
 		guess := candidate
 		guess.hadRoom = false
@@ -54,8 +53,11 @@ func (f *faceState) refine(frame *preprocess.Frame, candidate detection, mayTurn
 			best, turned = guess, true
 		}
 	}
-	if best.score < faceScore && candidate.score >= sureScore {
+	switch doubted := candidate.score < likelyScore || candidate.shown < wellShown/2; {
+	case best.score < faceScore && candidate.score >= sureScore:
 		best = candidate
+	case best.score < doubtedScore && doubted && candidate.score < sureScore:
+		best = detection{}
 	}
 	return best, turned, err
 }
