@@ -12,7 +12,7 @@ import (
 
 // Sizes in the detector's pixels.
 const (
-	// The detector notices faces from smallestFace, of which it misses 1 in 30, up to largestFace.
+	// The detector notices faces up to largestFace, and most from smallestFace.
 	smallestFace, largestFace = 12.8, 320
 	// usualSide is the longer side of a video frame, and leastSide that of any picture that is as large.
 	usualSide, leastSide = 256, 128
