@@ -17,7 +17,8 @@ type Scaling string
 // The scalings. A common factor keeps the order of importance that pixels and principal components
 // come with; columns in different units need a factor each.
 const (
-	// AutoScale, like "", takes Common unless Columns clearly brings rows of one class closer together.
+	// AutoScale, like "", takes Common unless Columns clearly brings rows of one class closer together,
+	// or does no worse where Common would silence a column.
 	AutoScale Scaling = "auto"
 	Common    Scaling = "common"
 	Columns   Scaling = "columns"
@@ -36,7 +37,7 @@ func (s Scaling) apply(ctx context.Context, data fit.Data) (input, error) {
 		return input{}, hint.Errorf("check the data, and the steps before this one", "every sample has the same values")
 	}
 	scale := common
-	if s == Columns || s != Common && data.Shape.IsVector() && separatesBetter(data, mean, columns, common) {
+	if s == Columns || s != Common && data.Shape.IsVector() && preferColumns(data, mean, columns, common) {
 		scale = columns
 	}
 	stage := modelfmt.Stage{Kind: "standardize", Tensors: map[string]*modelfmt.Tensor{
@@ -74,9 +75,9 @@ func scaleFactors(x matrix, mean []float32) (common, columns []float32) {
 	return common, columns
 }
 
-// separatesBetter reports whether a scale leaves clearly fewer rows nearest to another class than its rival does.
-func separatesBetter(data fit.Data, mean, scale, rival []float32) bool {
-	const rows = 384
+// preferColumns compares the scales by how many rows they leave nearest to another class.
+func preferColumns(data fit.Data, mean, columns, common []float32) bool {
+	const rows, silenced = 384, 1000
 	// Runs of one class keep a neighbour for each row, however many classes there are.
 	var picked []int
 	random, byClass := data.Rand(streamScale), fit.ByClass(data.Y, data.Classes)
@@ -102,10 +103,14 @@ func separatesBetter(data fit.Data, mean, scale, rival []float32) bool {
 		})
 		return count
 	}
+	byColumns, byCommon := mistakes(columns), mistakes(common)
+	if slices.Max(columns) > silenced*slices.Max(common) && byColumns <= byCommon {
+		return true
+	}
 	// After a step that saw the labels, the rows flatter a scale that magnifies its faintest columns,
 	// and the more so the fewer rows there are for each column.
-	rivals, flattery := mistakes(rival), 0.2*min(1, float64(data.X.Cols)/float64(data.X.Rows))
-	return mistakes(scale) < rivals-math.Sqrt(rivals)-flattery*float64(sample.X.Rows)
+	flattery := 0.2 * min(1, float64(data.X.Cols)/float64(data.X.Rows))
+	return byColumns < byCommon-math.Sqrt(byCommon)-flattery*float64(sample.X.Rows)
 }
 
 // The random streams of a seed.
