@@ -28,7 +28,7 @@ var (
 // classColour steps round the hues by the golden angle, so that any number of classes spread evenly.
 func classColour(class int) color.Color {
 	hue := 0.58 + 0.381966*float64(class)
-	return palette.HSVA{H: hue - float64(int(hue)), S: 0.7, V: 0.85 - 0.12*float64(class%3), A: 1}
+	return palette.HSVA{H: hue - float64(int(hue)), S: 0.65 - 0.12*float64(class%3), V: 0.88, A: 1}
 }
 
 // chart is a plot in the page's style, which leaves its faults with the page.
@@ -89,7 +89,7 @@ func (c chart) label(at plotter.XY, name string) {
 	if c.page.check(err); err != nil {
 		return
 	}
-	sans(&labels.TextStyle[0], 8.5, ink)
+	sans(&labels.TextStyle[0], 9.5, color.Black)
 	labels.TextStyle[0].XAlign, labels.Offset.Y = text.XCenter, 5
 	c.Add(labels)
 }
