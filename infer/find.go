@@ -24,7 +24,7 @@ const (
 	afarSide = 128
 )
 
-// A picture that seems to hold a crowd, or nobody, is searched again at closerScale times the scale.
+// A picture that seems to hold a distant crowd, or nobody, is searched again at closerScale times the scale.
 const crowd, closerScale = 3, 1.5
 
 // roomy is the distance from a face's centre to the picture's edge, in sizes of the face, that shows its outline.
@@ -48,8 +48,7 @@ func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
 	if err := f.search(frame, scale); err != nil {
 		return nil, err
 	}
-	// The candidates are in order of score.
-	if len(f.candidates) < crowd || f.candidates[crowd-1].score < likelyScore {
+	if !mayHideMore(f.candidates, scale) {
 		if faces, err := f.confirm(frame, minFace); len(faces) > 0 || err != nil {
 			return faces, err
 		}
@@ -59,6 +58,13 @@ func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
 		return f.findFromAfar(frame, minFace)
 	}
 	return faces, err
+}
+
+// mayHideMore reports whether the candidates, the best first, are a crowd whose faces come near the
+// smallest that the scale shows.
+func mayHideMore(candidates []detection, scale float64) bool {
+	return len(candidates) >= crowd && candidates[crowd-1].score >= likelyScore &&
+		slices.ContainsFunc(candidates, func(d detection) bool { return d.score >= likelyScore && float64(d.w)*scale < 2*smallestFace })
 }
 
 // FindOnce is Find for video, with no second try on an empty frame. A minFace of 0 searches down to

@@ -135,7 +135,7 @@ func TestMinFaceBoundsTheSearch(t *testing.T) {
 		}
 		lastWork = work
 	}
-	if _, work := findSquares(t, vga, 0, squares[0]); work != 256*192 {
-		t.Errorf("one visitor takes a search of %d pixels", work)
+	if _, work := findSquares(t, vga, 0, square(20, 20, 100), square(220, 20, 100), square(420, 20, 100)); work != 256*192 {
+		t.Errorf("three near faces take a search of %d pixels", work)
 	}
 }
