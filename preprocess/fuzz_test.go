@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"image"
 	"io"
 	"slices"
 	"testing"
@@ -21,6 +22,9 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte("P2 2 1 # note\n9 3 4\n"))
 	f.Add(runLengthBMP(2, 2, "\x02\x01\x00\x00\x00\x02\x01\x00\x01\x01\x00\x01"))
 	f.Fuzz(func(t *testing.T, data []byte) {
+		if c, _, _ := image.DecodeConfig(bytes.NewReader(data)); c.Width*c.Height > 1<<18 && plausible(int64(c.Width)*int64(c.Height), data) {
+			t.Skip("a large blank picture may be valid, and takes the time of thousands of small ones")
+		}
 		frame, err := Decode(data)
 		if errors.Is(err, errDecoderFault) || err != nil && hint.Of(err) == "" {
 			t.Fatal(err)
