@@ -45,7 +45,7 @@ func init() {
 	addPresets(
 		Preset{
 			Name: "face", Summary: "cropped faces", Subject: Faces,
-			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=2,whiten,unit,embed,pca:0.95,lda,unit,stretch:1024,svm:c=10",
+			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=3,whiten,unit,embed,pca:0.95,lda,unit,stretch:1024,svm:c=10",
 		},
 		Preset{
 			Name: "texture", Summary: "materials and surfaces, in pictures of any size", Subject: Things,

@@ -60,7 +60,7 @@ func runEnroll(c *cli.Context) error {
 	if options.Details, err = details(c); err != nil {
 		return err
 	}
-	people, err := openPeople(c)
+	people, err := openPeople(c, openModel)
 	if err != nil {
 		return err
 	}

@@ -74,8 +74,8 @@ func requireLiveness(c *cli.Context, model *infer.Model) error {
 }
 
 // openPeople loads the configured model, which must be able to identify, and its gallery.
-func openPeople(c *cli.Context) (*roster.Roster, error) {
-	model, err := openModel(c)
+func openPeople(c *cli.Context, open func(*cli.Context) (*infer.Model, error)) (*roster.Roster, error) {
+	model, err := open(c)
 	if err != nil {
 		return nil, err
 	}

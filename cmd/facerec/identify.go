@@ -30,7 +30,7 @@ Examples:
 }
 
 func runIdentify(c *cli.Context) error {
-	people, err := openPeople(c)
+	people, err := openPeople(c, openModel)
 	if err != nil {
 		return err
 	}

@@ -85,7 +85,7 @@ func runServe(c *cli.Context) error {
 		Policy: policy(c), MinFace: c.Int("min-face"), AllowPhotos: c.Bool("allow-photos"),
 		Hosts: c.StringSlice("allow-host"), Version: c.App.Version, Warn: warn,
 	}
-	if config.People, err = openPeople(c); err != nil {
+	if config.People, err = openPeople(c, loadModel); err != nil {
 		return err
 	}
 	address, folder := listener.Addr().(*net.TCPAddr), filepath.Dir(config.People.Gallery().Path())

@@ -30,7 +30,7 @@ func runVerify(c *cli.Context) error {
 	if c.NArg() < 1 || c.NArg() > 2 {
 		return usagef(c, "verify takes a name and one picture")
 	}
-	people, err := openPeople(c)
+	people, err := openPeople(c, openModel)
 	if err != nil {
 		return err
 	}

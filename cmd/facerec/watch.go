@@ -48,7 +48,7 @@ func runWatch(c *cli.Context) error {
 	default:
 		return usagef(c, "watch takes one source; join pictures with cat, and pass --every-frame")
 	}
-	people, err := openPeople(c)
+	people, err := openPeople(c, loadModel)
 	if err != nil {
 		return err
 	}
