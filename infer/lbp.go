@@ -23,7 +23,7 @@ func loadLBP(f *modelfmt.Fields) stage {
 		Radii: f.List("radii", modelfmt.Any, 1, 32), Points: f.Int("points", 8, 16),
 		Columns: f.Int("columns", 1, 32), Rows: f.Int("rows", 1, 32),
 		Codes:     preprocess.Codes(f.Word("codes", "all", "uniform", "ri", "riu")),
-		Completed: f.Int("completed", 0, 1) == 1,
+		Completed: f.Int("completed", 0, 1) == 1, Folded: f.Int("folded", 0, 1) == 1,
 	}}
 	f.Require(len(l.Radii) >= 1 && len(l.Radii) <= 16, "it takes 1 to 16 radii")
 	f.Require(l.Codes == preprocess.UniformRotations && l.Points%8 == 0 || l.Points == 8 && !l.Completed,

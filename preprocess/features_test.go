@@ -74,15 +74,30 @@ func TestPatternsIgnoreBrightnessAndContrast(t *testing.T) {
 	for _, v := range src.Data {
 		dim.Data = append(dim.Data, 16+v/2)
 	}
-	var distance float32
-	want := describe(src, l)
-	for i, got := range describe(dim, l) {
-		difference := got - want[i]
-		distance += difference * difference
+	if d := distance(describe(src, l), describe(dim, l)); d > 0.05 {
+		t.Errorf("the descriptions are %v apart", d)
 	}
-	if distance > 0.05 {
-		t.Errorf("the descriptions are %v apart", distance)
+}
+
+func TestFoldedPatternsIgnoreMirroring(t *testing.T) {
+	src, _ := featureOracle(t)
+	mirrored := Planes{C: 1, H: src.H, W: src.W, Data: slices.Clone(src.Data)}
+	for row := range slices.Chunk(mirrored.Data, src.W) {
+		slices.Reverse(row)
 	}
+	for _, folded := range []bool{true, false} {
+		l := LBP{Radii: []int{2}, Points: 8, Columns: 3, Rows: 2, Codes: Uniform, Folded: folded}
+		if d := distance(describe(src, l), describe(mirrored, l)); d < 0.05 != folded {
+			t.Errorf("folded is %v, and the descriptions are %v apart", folded, d)
+		}
+	}
+}
+
+func distance(x, y []float32) (squared float32) {
+	for i, v := range x {
+		squared += (v - y[i]) * (v - y[i])
+	}
+	return squared
 }
 
 func TestFlatPicturesGiveFiniteFeatures(t *testing.T) {

@@ -35,6 +35,9 @@ type LBP struct {
 	// Completed makes each histogram joint over the pattern of signs, the pattern of large differences,
 	// and whether the pixel is above the plane's mean (Guo, Zhang and Zhang, 2010).
 	Completed bool
+	// Folded lays the picture's right half, mirrored, over its left, which the grid then divides. A face
+	// turned or lit from one side then resembles itself turned or lit from the other.
+	Folded bool
 }
 
 // Patterns holds LBP's scratch memory, for one goroutine. The zero value is ready.
@@ -46,8 +49,9 @@ type Patterns struct {
 }
 
 type binning struct {
-	binOf []uint8
-	bins  int
+	// mirrored has the bin of each code's mirror image.
+	binOf, mirrored []uint8
+	bins            int
 }
 
 var binnings = map[Codes]func() binning{
@@ -61,7 +65,7 @@ var binnings = map[Codes]func() binning{
 	Rotations: byKey(8, func(code uint16, points int) int {
 		least := code
 		for range points {
-			code = rotated(code, points)
+			code = rotated(code, points, 1)
 			least = min(least, code)
 		}
 		return int(least)
@@ -71,10 +75,10 @@ var binnings = map[Codes]func() binning{
 
 var sixteenPoints = byKey(16, onesIfUniform)
 
-func rotated(code uint16, points int) uint16 { return code>>1 | code&1<<(points-1) }
+func rotated(code uint16, points, by int) uint16 { return code>>by | code&(1<<by-1)<<(points-by) }
 
 func isUniform(code uint16, points int) bool {
-	return bits.OnesCount16(code^rotated(code, points)) <= 2
+	return bits.OnesCount16(code^rotated(code, points, 1)) <= 2
 }
 
 func onesIfUniform(code uint16, points int) int {
@@ -102,6 +106,11 @@ func byKey(points int, key func(code uint16, points int) int) func() binning {
 		}
 		for code, k := range keys {
 			b.binOf[code] = binOfKey[k]
+		}
+		b.mirrored = make([]uint8, len(keys))
+		for code := range keys {
+			// Neighbour i becomes neighbour points/2 - i.
+			b.mirrored[code] = b.binOf[rotated(bits.Reverse16(uint16(code))>>(16-points), points, points/2-1)]
 		}
 		return b
 	})
@@ -189,13 +198,21 @@ func (p *Patterns) count(counts []int32, plane levelPlane, l LBP, radius int) {
 		threshold = meanDifference(row, plane, neighbours)
 	}
 	clear(counts)
-	b, size := l.binning(), l.histogramLen()
+	b, size, columns := l.binning(), l.histogramLen(), l.Columns
+	if l.Folded {
+		columns *= 2
+	}
 	for y := range plane.h {
 		start := plane.start + y*plane.stride
 		kernel.Patterns(row, plane.pixels, start, plane.stride, neighbours, threshold)
-		for column := range l.Columns {
-			histogram := counts[(y*l.Rows/plane.h*l.Columns+column)*size:][:size]
-			from, to := column*plane.w/l.Columns, (column+1)*plane.w/l.Columns
+		for column := range columns {
+			cell, b := column, b
+			from, to := column*plane.w/columns, (column+1)*plane.w/columns
+			if column >= l.Columns {
+				cell, b.binOf = columns-1-column, b.mirrored
+				from, to = plane.w-(cell+1)*plane.w/columns, plane.w-cell*plane.w/columns
+			}
+			histogram := counts[(y*l.Rows/plane.h*l.Columns+cell)*size:][:size]
 			if l.Completed {
 				b.countJoint(histogram, row.Signs[from:to], row.Large[from:to], plane.pixels[start+from:start+to], plane.mean)
 				continue

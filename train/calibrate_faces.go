@@ -20,8 +20,8 @@ const (
 	// agreeRate is lenient, as two photos of one person often score little above two people's.
 	agreeRate = 0.4
 	// Look-alikes give impostor scores a longer tail than a normal distribution has, so it is widened.
-	// A gallery's needs less: leaving people out overstates it already, and enrolled people correct it.
-	classWidening, galleryWidening = 1.12, 1.02
+	// A gallery needs none: leaving people out overstates it already, and enrolled people correct it.
+	classWidening, galleryWidening = 1.13, 1.0
 	// A few people can happen to differ much. So the deviation is drawn toward at least usualDeviation,
 	// as if usualPeople more had shown that.
 	usualDeviation, usualPeople = 0.1, 2

@@ -22,8 +22,8 @@ func init() {
 			Role: fit.Fixed, Parse: parseTanTriggs, Examples: []string{"tantriggs", "tantriggs:both"},
 		},
 		fit.Method{
-			Name: "lbp", Usage: "lbp[:RADIUS...][:grid=1x1][:codes=uniform|all|ri|riu][:points=8][:hues][:last=1]",
-			Summary: "histograms of local binary patterns; hues adds one of colour, and last weighs the last plane",
+			Name: "lbp", Usage: "lbp[:RADIUS...][:grid=1x1][:codes=uniform|all|ri|riu][:points=8][:hues][:fold][:last=1]",
+			Summary: "histograms of local binary patterns; hues adds one of colour, fold pools left and right, and last weighs the last plane",
 			Role:    fit.Fixed, Parse: lbpParser(false, "uniform", "all", "ri", "riu"), Examples: []string{"lbp:1:2:grid=2", "lbp:codes=ri"},
 		},
 		fit.Method{
@@ -35,9 +35,9 @@ func init() {
 			Parse: func(*fit.Args) fit.Fitter { return standardize{} }, Examples: []string{"standardize"},
 		},
 		fit.Method{
-			Name: "whiten", Usage: "whiten[:100][:rest=1024][:shrink=0.05]", Summary: "PCA and within-class whitening that also suit people never trained on",
+			Name: "whiten", Usage: "whiten[:160][:rest=1024][:shrink=0.05]", Summary: "PCA and within-class whitening that also suit people never trained on",
 			Parse: func(a *fit.Args) fit.Fitter {
-				return subspace.Whiten{Dims: a.Int("", 100, 1, 1024), Rest: a.Int("rest", 1024, 1, 8192), Shrink: a.Float("shrink", 0.05, 0.001, 1)}
+				return subspace.Whiten{Dims: a.Int("", 160, 1, 1024), Rest: a.Int("rest", 1024, 1, 8192), Shrink: a.Float("shrink", 0.05, 0.001, 1)}
 			},
 			Examples: []string{"whiten:12:rest=32"},
 		},
@@ -45,7 +45,7 @@ func init() {
 	addPresets(
 		Preset{
 			Name: "face", Summary: "cropped faces", Subject: Faces,
-			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=5x8:last=3,whiten,unit,embed,pca:0.95,lda,unit,stretch:1024,svm:c=10",
+			Pictures: "grey,resize:80x96,tantriggs:both,lbp:2:4:7:grid=3x8:fold:last=3,whiten,unit,embed,pca:0.95,lda,unit,stretch:1024,svm:c=10",
 		},
 		Preset{
 			Name: "texture", Summary: "materials and surfaces, in pictures of any size", Subject: Things,
@@ -88,7 +88,7 @@ func parseTanTriggs(args *fit.Args) fit.Fitter {
 func lbpParser(completed bool, choices ...string) func(*fit.Args) fit.Fitter {
 	return func(args *fit.Args) fit.Fitter {
 		columns, rows := args.Size("grid", 32)
-		hues, points, codes := args.Flag("hues"), args.Int("points", 8, 8, 16), args.Word("codes", choices...)
+		hues, folded, points, codes := args.Flag("hues"), args.Flag("fold"), args.Int("points", 8, 8, 16), args.Word("codes", choices...)
 		radii := args.Ints([]int{1}, 1, 32)
 		args.Require(points == 8 || points == 16 && codes == "riu", "points are 8, or 16 with codes=riu")
 		args.Require(len(radii) <= 16, "it takes at most 16 radii")
@@ -96,7 +96,7 @@ func lbpParser(completed bool, choices ...string) func(*fit.Args) fit.Fitter {
 			Kind: "lbp", Lists: map[string][]int{"radii": radii}, Words: map[string]string{"codes": codes},
 			Numbers: map[string]float64{
 				"columns": float64(max(1, columns)), "rows": float64(max(1, rows)), "points": float64(points),
-				"completed": number(completed), "hues": number(hues), "last": args.Float("last", 1, 0.01, 100),
+				"completed": number(completed), "hues": number(hues), "folded": number(folded), "last": args.Float("last", 1, 0.01, 100),
 			},
 		}
 	}
