@@ -1,7 +1,7 @@
 // Package network runs the convolutional networks that package onnx compiles.
 //
 // docs/networks.md specifies the layers. Every value between them is height by width by channels,
-// with the channels last in memory.
+// with the channels last in memory. docs/kernels.md tells how they are rearranged to run.
 package network
 
 import (
