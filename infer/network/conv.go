@@ -19,7 +19,7 @@ func loadWindow(f *modelfmt.Fields, span []int) window {
 }
 
 // places returns how often the window fits along an axis of n values.
-func (w window) places(axis, n int) int {
+func (w *window) places(axis, n int) int {
 	room := n + w.pad[axis] + w.pad[axis+2] - (w.span[axis]-1)*w.dilation[axis] - 1
 	if room < 0 {
 		return 0
@@ -28,7 +28,7 @@ func (w window) places(axis, n int) int {
 }
 
 // at returns where a tap of the window reads the input, for a place in the output.
-func (w window) at(axis, place, tap int) int {
+func (w *window) at(axis, place, tap int) int {
 	return place*w.stride[axis] + tap*w.dilation[axis] - w.pad[axis]
 }
 
@@ -169,7 +169,7 @@ func (c *conv) depthwise(dst, src tensor) {
 
 // eachTap calls do for each position in the window, with the pixels of out, which is row y of the output,
 // for which that position is inside src, and with the pixels of src that they find there.
-func (w window) eachTap(out kernel.Matrix, src tensor, y int, do func(tap int, out, pixels kernel.Matrix)) {
+func (w *window) eachTap(out kernel.Matrix, src tensor, y int, do func(tap int, out, pixels kernel.Matrix)) {
 	for ky := range w.span[0] {
 		sy := w.at(0, y, ky)
 		for kx := 0; kx < w.span[1] && sy >= 0 && sy < src.h; kx++ {
@@ -182,13 +182,13 @@ func (w window) eachTap(out kernel.Matrix, src tensor, y int, do func(tap int, o
 }
 
 // inside returns which of n steps along a row, the first at start, fall within its width.
-func (w window) inside(start, n, width int) (from, to int) {
+func (w *window) inside(start, n, width int) (from, to int) {
 	step := w.stride[1]
 	return max(0, (step-1-start)/step), min(n, (width-start+step-1)/step)
 }
 
 // stepping returns the pixels of row y at those steps.
-func (w window) stepping(src tensor, y, start, from, to int) kernel.Matrix {
+func (w *window) stepping(src tensor, y, start, from, to int) kernel.Matrix {
 	step := w.stride[1]
 	return kernel.Matrix{Rows: to - from, Cols: src.c, Stride: min(step, src.w) * src.c, Data: src.data[(y*src.w+start+from*step)*src.c:]}
 }

@@ -158,15 +158,18 @@ func (p *product) prepare(from, to int, s *stream) operand {
 // panel fills dst with the sixteen channels from col on. Finish is p.finish, perhaps with a residual and a peak.
 func (p *product) panel(dst kernel.Matrix, in *operand, col int, finish *kernel.Epilogue) {
 	weights, first := p.weightsAt(col, in)
-	e := *finish
-	e.Bias, e.Slope, col = e.Bias[first:], e.Slope[first:], col-first
+	if first > 0 {
+		rest := *finish
+		rest.Bias, rest.Slope = rest.Bias[first:], rest.Slope[first:]
+		finish, col = &rest, col-first
+	}
 	switch {
 	case p.integer:
-		weights.ints.MulPanel(dst, in.ints, col, &e)
+		weights.ints.MulPanel(dst, in.ints, col, finish)
 	case p.method != direct:
-		weights.floats.MulPanel(dst, in.windows, col, &e)
+		weights.floats.MulPanel(dst, in.windows, col, finish)
 	default:
-		windows := in.windows
+		windows, e := in.windows, *finish
 		for y := range dst.Rows / in.width {
 			windows.Data = in.windows.Data[y*in.advance:]
 			if finish.Add.Data != nil {
@@ -182,9 +185,13 @@ func (p *product) rows(dst kernel.Panels, from, to int, s *stream) {
 	multiply := func(in operand, first, end int) {
 		out, finish := dst.Slice(first, end), *p.finish()
 		finish.Peak = dst.Peak
+		var residual kernel.Panels
+		if s.residual.data != nil {
+			residual = s.residual.band(from, to).Slice(first, end)
+		}
 		for col := 0; col < dst.Cols; col += lanes {
-			if s.residual.data != nil {
-				finish.Add = s.residual.panel(col).rows(from, to).Slice(first, end)
+			if residual.Data != nil {
+				finish.Add = residual.Panel(col)
 			}
 			p.panel(out.Panel(col), &in, col, &finish)
 		}

@@ -15,7 +15,8 @@ func (f *DepthwiseFilter) Apply(dst Matrix, rows [][]float32, step, col int, e *
 			panic("kernel: depthwise rows disagree")
 		}
 	}
-	out := outputTo(&dst, e, col)
+	var out output
+	out.set(&dst, e, col)
 	out.rows = across
 	if step == 1 {
 		depthwiseStep1(&out, rows, f)

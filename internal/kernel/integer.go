@@ -149,10 +149,12 @@ func asFloats[T int16 | int32](x []T) []float32 {
 // IntRows is the left operand of an integer product. The zero value is ready for Set.
 type IntRows struct {
 	IntShape
-	rows         int
-	scale        float32
-	pairs, terms []int32   // of each part
-	last         []float32 // a partial tile
+	rows               int
+	partRows, partCols int // the rows in whole tiles
+	prefetchStep       int
+	scale              float32
+	pairs, terms       []int32   // of each part
+	last               []float32 // a partial tile
 	// For a split product: sums that wait for a later step, and the panel that those belong to.
 	kept     []int32
 	keptLeft int
@@ -168,9 +170,9 @@ func (r *IntRows) Set(shape IntShape, a Panels) {
 	largest, limit := max(a.Peak.Value(), tiniest), shape.limit()
 	r.scale = largest/limit + (largest - largest) // NaN for an infinity, which Clip would hide
 	if r.split {
-		r.setSplit(a, limit/largest)
+		r.setSplit(&a, limit/largest)
 	} else {
-		r.round(r.part(0, 0), a, limit/largest)
+		r.round(r.pairs, r.terms, &a, limit/largest)
 	}
 }
 
@@ -181,42 +183,35 @@ func (r *IntRows) setZeros(shape IntShape) {
 	clear(r.terms)
 }
 
-// partSize returns the rows, in whole tiles, and the columns of each part.
-func (r *IntRows) partSize() (rows, cols int) {
-	if r.split {
-		return roundUp(ceilDiv(r.rows, 2), intTileRows), r.k / 2
-	}
-	return roundUp(r.rows, intTileRows), r.k
-}
-
 func (r *IntRows) resize(shape IntShape, rows int) {
 	r.IntShape, r.rows, r.keptLeft = shape, rows, -1
 	parts := 1
-	height, cols := r.partSize()
+	r.partRows, r.partCols = roundUp(rows, intTileRows), r.k
 	if r.split {
-		parts = splitParts
-		Reuse(&r.kept, keptSlots*height*PanelCols)
+		parts, r.partRows, r.partCols = splitParts, roundUp(ceilDiv(rows, 2), intTileRows), r.k/2
+		Reuse(&r.kept, keptSlots*r.partRows*PanelCols)
 	}
-	Reuse(&r.pairs, parts*height*cols/2)
-	Reuse(&r.terms, parts*height)
+	Reuse(&r.pairs, parts*r.partRows*r.partCols/2)
+	Reuse(&r.terms, parts*r.partRows)
+	// Between them, the tiles fetch one panel of weights.
+	r.prefetchStep = min(cacheLine, ceilDiv(2*PanelCols*PanelCols, max(1, r.partRows/intTileRows)))
 }
 
 // part returns one of r's matrices, from a row on. A plain product has only one.
-func (r *IntRows) part(i, fromRow int) intBlocks {
-	rows, cols := r.partSize()
-	from, to := i*rows+fromRow, (i+1)*rows
-	return intBlocks{r.pairs[from*cols/2 : to*cols/2], r.terms[from:to]}
+func (r *IntRows) part(i, fromRow int) (pairs, terms []int32) {
+	from := i*r.partRows + fromRow
+	return r.pairs[from*r.partCols/2:], r.terms[from:]
 }
 
-func (r *IntRows) round(dst intBlocks, a Panels, factor float32) {
+func (r *IntRows) round(pairs, terms []int32, a *Panels, factor float32) {
 	whole := a.Rows &^ (intTileRows - 1)
-	quantize(dst.pairs, dst.terms[:whole], a.Data, a.Cols, a.Pitch, factor)
+	quantize(pairs, terms[:whole], a.Data, a.Cols, a.Pitch, factor)
 	if whole < a.Rows {
 		last := Reuse(&r.last, intTileRows*a.Cols)
 		for col := 0; col < a.Cols; col += PanelCols {
-			copy(last[col*intTileRows:], a.Panel(col).Data[whole*PanelCols:])
+			copy(last[col*intTileRows:], a.Data[col/PanelCols*a.Pitch:][whole*PanelCols:a.Rows*PanelCols])
 		}
-		quantize(dst.pairs[whole*a.Cols/2:], dst.terms[whole:][:intTileRows], last, a.Cols, intTileRows*PanelCols, factor)
+		quantize(pairs[whole*a.Cols/2:], terms[whole:][:intTileRows], last, a.Cols, intTileRows*PanelCols, factor)
 	}
 }
 
@@ -226,7 +221,9 @@ func (p *PackedInts) MulPanel(dst Matrix, a *IntRows, col int, e *Epilogue) {
 	if a.IntShape != p.IntShape || a.rows != dst.Rows {
 		panic("kernel: matrix shapes disagree")
 	}
-	if out := outputTo(&dst, e, col); dst.Rows > 0 {
+	if dst.Rows > 0 {
+		var out output
+		out.set(&dst, e, col)
 		p.multiply(&out, a, col/PanelCols)
 		e.activateRest(dst)
 	}
@@ -238,7 +235,8 @@ func (p *PackedInts) multiply(out *output, a *IntRows, panel int) {
 		return
 	}
 	size := p.k / 2 * PanelCols
-	intTiles(out, &intOperands{
-		a: a.part(0, 0), b: p.pairs[panel*size:][:size], scale: a.scale, columns: &p.columns[panel][0], prefetchStep: prefetchStep(out.rows),
-	})
+	var in intOperands
+	in.a, in.terms, in.b = a.pairs, a.terms, p.pairs[panel*size:][:size]
+	in.scale, in.columns, in.prefetchStep = a.scale, &p.columns[panel][0], a.prefetchStep
+	intTiles(out, &in)
 }

@@ -6,18 +6,13 @@ const (
 	blockPairs = intTileRows * PanelCols / 2
 )
 
-// intBlocks is a matrix of 16-bit values.
-type intBlocks struct {
-	pairs []int32 // [tile][panel][blockPairs]
-	terms []int32 // −Σ a₀a₁ of each row
-}
-
 // pairAt is the place in a block of a row's pair of channels 2i and 2i+1, in
 // the order that AVX2 packs them. Pair i is an a₀, and pair i+4 its a₁.
 func pairAt(row, i int) int { return row/2*16 + i/2*4 + row%2*2 + i%2 }
 
 type intOperands struct {
-	a       intBlocks
+	a       []int32 // [tile][panel][blockPairs]
+	terms   []int32 // −Σ a₀a₁ of each row
 	b       []int32
 	scale   float32
 	columns *intColumns // nil leaves the output alone
@@ -31,19 +26,14 @@ type intOperands struct {
 // intCarries are panels of sums to add, to subtract, and to store the total in. Any may be nil.
 type intCarries struct{ plus, alsoPlus, minus, keep []int32 }
 
-// prefetchStep spreads the fetching of a panel over the tiles of this many rows.
-func prefetchStep(rows int) int {
-	return min(cacheLine, ceilDiv(2*PanelCols*PanelCols, rows/intTileRows+1))
-}
-
 func intTilesGo(out *output, in *intOperands) {
 	panels := len(in.b) / (8 * PanelCols)
 	for row := range out.rows {
 		var finished [PanelCols]float32
 		for c := range finished {
-			sum := in.a.terms[row]
+			sum := in.terms[row]
 			for panel := range panels {
-				a, b := in.a.pairs[(row/intTileRows*panels+panel)*blockPairs:], in.b[panel*8*PanelCols+c:]
+				a, b := in.a[(row/intTileRows*panels+panel)*blockPairs:], in.b[panel*8*PanelCols+c:]
 				for i := range 4 {
 					a0, a1 := a[pairAt(row%intTileRows, i)], a[pairAt(row%intTileRows, i+4)]
 					sum += multiplyPairs(addPairs(a0, b[(i+4)*PanelCols], 1), addPairs(a1, b[i*PanelCols], 1))

@@ -65,7 +65,7 @@ func (m Matrix) Gather(rows []int) Matrix {
 }
 
 // span is the number of values from the first element to the last.
-func (m Matrix) span() int {
+func (m *Matrix) span() int {
 	if m.Rows == 0 {
 		return 0
 	}
@@ -73,7 +73,7 @@ func (m Matrix) span() int {
 }
 
 // mustBe panics unless m has this shape and Data holds all of it.
-func (m Matrix) mustBe(rows, cols int) {
+func (m *Matrix) mustBe(rows, cols int) {
 	if m.Rows != rows || m.Cols != cols || m.Stride < 0 || len(m.Data) < m.span() {
 		panic("kernel: matrix shapes disagree")
 	}

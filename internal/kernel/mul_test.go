@@ -196,7 +196,7 @@ func TestIntegerKernelsMatchTheirTwins(t *testing.T) {
 			carry := func() []int32 {
 				return unsafe.Slice((*int32)(unsafe.Pointer(&g.floats(rows * PanelCols)[0])), rows*PanelCols)
 			}
-			in := intOperands{a: intBlocks{pairs, terms}, b: guarded(g, p.pairs), scale: 1e-4, columns: &guarded(g, p.columns)[0][0]}
+			in := intOperands{a: pairs, terms: terms, b: guarded(g, p.pairs), scale: 1e-4, columns: &guarded(g, p.columns)[0][0]}
 			var kept []int32
 			if i%3 > 0 {
 				kept = carry()
@@ -204,7 +204,8 @@ func TestIntegerKernelsMatchTheirTwins(t *testing.T) {
 			}
 			dst := g.matrix(rows, PanelCols, 2)
 			want := slices.Clone(dst.Data)
-			out := outputTo(&dst, &Epilogue{}, 0)
+			var out output
+			out.set(&dst, &Epilogue{}, 0)
 			intTiles(&out, &in)
 			out.dst, kept = want, slices.Clone(kept)
 			intTilesGo(&out, &in)

@@ -6,8 +6,9 @@ package kernel
 // from two neighbouring panels. Of an odd number of rows, both halves have the
 // middle one.
 
+// repaysSplitting weighs the saving against mixing the rows, and against fetching 7/4 of the weights.
 func repaysSplitting(m, k, n int) bool {
-	return k%(2*PanelCols) == 0 && m >= 48 && k >= 128 && n >= 128
+	return k%(2*PanelCols) == 0 && n >= 128 && (k >= 256 && m >= 48 || k >= 128 && m >= 128)
 }
 
 // The quadrants, by row and column.
@@ -16,7 +17,6 @@ const (
 	q12
 	q21
 	q22
-	noQuadrant
 )
 
 // mix is first + sign·second.
@@ -37,22 +37,24 @@ const (
 var strassen = [7]struct {
 	a, b                        mix
 	plus, alsoPlus, minus, keep int
-	completes                   int
 }{
-	{a: mix{first: q22}, b: mix{q21, -1, q11}, keep: m4, completes: noQuadrant},
-	{a: mix{q11, 1, q12}, b: mix{first: q22}, keep: m5, completes: noQuadrant},
-	{a: mix{q11, 1, q22}, b: mix{q11, 1, q22}, plus: m4, minus: m5, keep: shared, completes: noQuadrant},
-	{a: mix{q12, -1, q22}, b: mix{q21, 1, q22}, plus: shared, completes: q11},
-	{a: mix{q21, 1, q22}, b: mix{first: q11}, plus: m4, keep: c21, completes: q21},
-	{a: mix{first: q11}, b: mix{q12, -1, q22}, plus: m5, keep: c12, completes: q12},
-	{a: mix{q21, -1, q11}, b: mix{q11, 1, q12}, plus: shared, alsoPlus: c12, minus: c21, completes: q22},
+	{a: mix{first: q22}, b: mix{q21, -1, q11}, keep: m4},
+	{a: mix{q11, 1, q12}, b: mix{first: q22}, keep: m5},
+	{a: mix{q11, 1, q22}, b: mix{q11, 1, q22}, plus: m4, minus: m5, keep: shared},
+	{a: mix{q12, -1, q22}, b: mix{q21, 1, q22}, plus: shared},
+	{a: mix{q21, 1, q22}, b: mix{first: q11}, plus: m4, keep: c21},
+	{a: mix{first: q11}, b: mix{q12, -1, q22}, plus: m5, keep: c12},
+	{a: mix{q21, -1, q11}, b: mix{q11, 1, q12}, plus: shared, alsoPlus: c12, minus: c21},
 }
 
 const (
-	leftSteps = 5
-	// The rows have a part for each product, and two for the quadrants that none takes alone.
+	leftSteps  = 5
 	splitParts = len(strassen) + 2
 )
+
+// The rows have a part for each product. Two are quadrants as they are; the
+// other two quadrants only pass through parts of their own.
+var quadrantParts = [4]int{q11: 5, q12: splitParts - 2, q21: splitParts - 1, q22: 0}
 
 // splitWeights turns two panels of depth k into the seven half panels.
 func splitWeights(dst, panels []int32, k int) {
@@ -69,21 +71,27 @@ func splitWeights(dst, panels []int32, k int) {
 }
 
 // setSplit works on a few rows at a time, so that the quadrants are mixed in the first-level cache.
-func (r *IntRows) setSplit(a Panels, factor float32) {
-	const quadrantValues = 1024
+func (r *IntRows) setSplit(a *Panels, factor float32) {
+	const quadrantValues = 2048
 	half, cols := ceilDiv(a.Rows, 2), a.Cols/2
 	height := roundUp(ceilDiv(quadrantValues, cols), intTileRows)
+	quadrant := Panels{Cols: cols, Pitch: a.Pitch}
 	for row := 0; row < half; row += height {
-		rows := min(height, half-row)
-		quadrants := [4]intBlocks{q11: r.part(leftSteps, row), q12: r.part(splitParts-2, 0), q21: r.part(splitParts-1, 0), q22: r.part(0, row)}
-		for q := range quadrants {
-			start := (row+q/2*(a.Rows-half))*PanelCols + q%2*cols/PanelCols*a.Pitch
-			r.round(quadrants[q], Panels{Rows: rows, Cols: cols, Pitch: a.Pitch, Data: a.Data[start:]}, factor)
+		quadrant.Rows = min(height, half-row)
+		var rounded [4][]int32
+		for q, part := range quadrantParts {
+			from := row
+			if part >= len(strassen) {
+				from = 0
+			}
+			pairs, terms := r.part(part, from)
+			rounded[q], quadrant.Data = pairs, a.Data[(row+q/2*(a.Rows-half))*PanelCols+q%2*cols/PanelCols*a.Pitch:]
+			r.round(pairs, terms, &quadrant, factor)
 		}
 		for i := range strassen {
 			if m := &strassen[i].a; m.sign != 0 {
-				dst := r.part(i, row)
-				addBlocks(dst.pairs, dst.terms[:roundUp(rows, intTileRows)], quadrants[m.first].pairs, quadrants[m.second].pairs, cols, m.sign)
+				pairs, terms := r.part(i, row)
+				addBlocks(pairs, terms[:roundUp(quadrant.Rows, intTileRows)], rounded[m.first], rounded[m.second], cols, m.sign)
 			}
 		}
 	}
@@ -97,28 +105,23 @@ func (p *PackedInts) multiplySplit(out *output, a *IntRows, panel int) {
 		panic("kernel: panels out of order")
 	}
 	size, rows := p.k/4*PanelCols, ceilDiv(a.rows, 2)
-	slot := func(i int) []int32 {
-		if i == noSlot {
-			return nil
-		}
-		return a.kept[(i-1)*rows*PanelCols:][:rows*PanelCols]
-	}
-	halves := [2]output{*out, *out}
-	halves[0].rows, halves[1].rows = rows, rows
-	halves[1].dst = out.dst[(a.rows-rows)*out.dstStride:]
-	if out.add != nil {
-		halves[1].add = out.add[(a.rows-rows)*out.addStride:]
+	var slots [1 + keptSlots][]int32
+	for i := range keptSlots {
+		slots[1+i] = a.kept[i*rows*PanelCols:][:rows*PanelCols]
 	}
 	var carries intCarries
-	in := intOperands{scale: a.scale, carries: &carries, prefetchStep: prefetchStep(rows)}
+	var in intOperands
+	out.rows, in.scale, in.carries, in.prefetchStep = rows, a.scale, &carries, a.prefetchStep
 	for i := first; i < end; i++ {
-		step, half := &strassen[i], 0
-		in.a, in.b, in.columns = a.part(i, 0), p.pairs[(panel/2*len(strassen)+i)*size:][:size], nil
-		carries = intCarries{slot(step.plus), slot(step.alsoPlus), slot(step.minus), slot(step.keep)}
-		if step.completes != noQuadrant {
-			half = step.completes / 2
+		step := &strassen[i]
+		in.a, in.terms = a.part(i, 0)
+		in.b = p.pairs[(panel/2*len(strassen)+i)*size:][:size]
+		carries.plus, carries.alsoPlus, carries.minus, carries.keep = slots[step.plus], slots[step.alsoPlus], slots[step.minus], slots[step.keep]
+		// A panel's last two steps complete its upper half, and then its lower.
+		if half := i - (end - 2); half >= 0 {
 			in.columns = &p.columns[panel][half]
+			out.skip(half * (a.rows - rows))
 		}
-		intTiles(&halves[half], &in)
+		intTiles(out, &in)
 	}
 }

@@ -57,9 +57,9 @@ type output struct {
 
 var noBias [PanelCols]float32
 
-// outputTo describes dst, one panel wide, which takes the columns from col on of
+// set describes dst, one panel wide, which takes the columns from col on of
 // a product that e finishes. The residual is that panel's alone.
-func outputTo(dst *Matrix, e *Epilogue, col int) (o output) {
+func (o *output) set(dst *Matrix, e *Epilogue, col int) {
 	dst.mustBe(dst.Rows, PanelCols)
 	o.dst, o.rows, o.dstStride = dst.Data, dst.Rows, dst.Stride
 	o.bias = noBias[:]
@@ -75,7 +75,13 @@ func outputTo(dst *Matrix, e *Epilogue, col int) (o output) {
 	}
 	o.finish, o.low, o.high = e.fused()
 	o.peak = e.Peak
-	return o
+}
+
+// skip moves on by some rows.
+func (o *output) skip(rows int) {
+	if o.dst = o.dst[rows*o.dstStride:]; o.add != nil {
+		o.add = o.add[rows*o.addStride:]
+	}
 }
 
 // store finishes the sums of one row, bias included, and stores them.
@@ -159,7 +165,8 @@ func (p *Packed) MulPanel(dst Matrix, a Windows, col int, e *Epilogue) {
 		len(a.Data) < (dst.Rows-1)*a.Stride+(a.Runs-1)*a.Pitch+a.Run {
 		panic("kernel: windows and weights disagree")
 	}
-	out := outputTo(&dst, e, col)
+	var out output
+	out.set(&dst, e, col)
 	floatTiles(&out, &floatOperands{a: a.Data, b: p.panel(col), stride: a.Stride, run: a.Run, runs: a.Runs, gapBytes: 4 * (a.Pitch - a.Run)})
 	e.activateRest(dst)
 }

@@ -135,7 +135,8 @@ func TestDepthwiseMatchesItsTwin(t *testing.T) {
 					dst := g.matrix(ceilDiv(width, step)*(1+i/step), PanelCols, 5)
 					want := dst
 					want.Data = slices.Clone(dst.Data)
-					out := outputTo(&want, e, 0)
+					var out output
+					out.set(&want, e, 0)
 					f.applyGo(&out, rows, step)
 					f.Apply(dst, rows, step, 0, e)
 					g.near(dst.Data, want.Data, 1e-5, "width, activation, step", width, act, step)

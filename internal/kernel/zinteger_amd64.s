@@ -28,8 +28,8 @@ TEXT ·intTilesAsm(SB), NOSPLIT, $0-16
 	VFMADD231PS intColumns_offsets+32(DI), Y0, Y2
 	VMOVUPS Y2, intOperands_finish+intColumns_offsets+32(SI)
 unset1:
-	MOVQ intOperands_a+intBlocks_pairs(SI), DI
-	MOVQ intOperands_a+intBlocks_terms(SI), R8
+	MOVQ intOperands_a(SI), DI
+	MOVQ intOperands_terms(SI), R8
 	MOVQ intOperands_b+8(SI), R9
 	SHLQ $2, R9
 	ADDQ intOperands_b(SI), R9

@@ -61,7 +61,12 @@ func (d depthwiseTile) edge(room reg, limit int, sums []vec, pixel, column int) 
 	for y, row := range d.rows {
 		for i, sum := range sums {
 			d.Scope(func() {
-				d.MulAdd(sum, d.Loaded(row, pixel*pixelBytes+i*d.VecBytes()), d.tap(y, column, i))
+				tap, at := d.tap(y, column, i), pixel*pixelBytes+i*d.VecBytes()
+				if d.neon {
+					d.MulAdd(sum, d.Loaded(row, at), tap)
+				} else {
+					d.X86("VFMADD231PS %d(%s), %s, %s", at, row, tap, sum)
+				}
 			})
 		}
 	}

@@ -33,7 +33,7 @@ func emitIntTiles(a *asm) {
 	a.Func("intTiles(out *output, in *intOperands)", func() {
 		t := intTiles{tiles: newTiles(a), in: a.Arg("in")}
 		t.ifSet(t.field("columns"), t.prepareColumns)
-		t.block, t.terms = a.Fetch(t.field("a+intBlocks_pairs")), a.Fetch(t.field("a+intBlocks_terms"))
+		t.block, t.terms = a.Fetch(t.field("a")), a.Fetch(t.field("terms"))
 		t.end = a.FetchBytes(t.field("b+8"))
 		a.X86("ADDQ %s, %s", t.field("b"), t.end)
 		t.ahead, t.carried = a.Copy(t.end), a.Fetch("$0")
