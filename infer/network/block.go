@@ -12,6 +12,7 @@ import (
 type block struct {
 	product   *product // may be nil
 	depthwise *conv    // may be nil
+	halves    bool     // ends in a max pool, as the link halve is
 
 	once    sync.Once
 	filters []kernel.DepthwiseFilter
@@ -52,7 +53,18 @@ func (b *block) shape(in extent) (out extent, work int) {
 	if d := b.depthwise; d != nil {
 		out.h, out.w, work = d.places(0, out.h), d.places(1, out.w), work*d.stride[0]*d.stride[1]+9
 	}
+	if b.halves {
+		out.h, out.w, work = out.h/2, out.w/2, 4*work
+	}
 	return out, work
+}
+
+// step is the number of rows of the middle value for each row of output.
+func (b *block) step() int {
+	if b.halves {
+		return 2
+	}
+	return b.depthwise.stride[0]
 }
 
 func (b *block) needsPeak() bool { return b.product != nil && b.product.integer }
@@ -67,7 +79,7 @@ func (b *block) plan(in extent) (band, inputRows, kept int) {
 		return min(band, middle.h), min(band, in.h), 0
 	}
 	// Two rows are kept for the next band, which a thin band would spend its time copying.
-	step := b.depthwise.stride[0]
+	step := b.step()
 	band = (max(band, 6) + step - 1) / step
 	return band, min(band*step+1, in.h), 2 * middle.w * middle.c
 }
@@ -79,6 +91,10 @@ func (b *block) rows(dst kernel.Panels, from, to int, s *stream) {
 	}
 	b.once.Do(b.packFilters)
 	r, middle, step := s.runner, b.middle(s.source.extent), b.depthwise.stride[0]
+	more := to < s.out.h
+	if b.halves {
+		from, to = 2*from, 2*to
+	}
 	// The windows cover these rows of the middle value. Those before first were made for the last band.
 	top, bottom := from*step-1, (to-1)*step+2
 	first, end := 0, min(bottom, middle.h)
@@ -111,9 +127,23 @@ func (b *block) rows(dst kernel.Panels, from, to int, s *stream) {
 		for y := first; y < end && (i == 0 || b.product == nil); y++ {
 			rows[y-top] = panel.Data[(y-first)*pitch:][:pitch]
 		}
-		b.filters[i].Apply(dst.Panel(col), rows, step, col, &finish)
-		for y := max(first, to*step-1); y < end && to < s.out.h; y++ {
+		if b.halves {
+			b.filterAndHalve(dst, rows, col, r)
+		} else {
+			b.filters[i].Apply(dst.Panel(col), rows, step, col, &finish)
+		}
+		for y := max(first, to*step-1); y < end && more; y++ {
 			copy(kept[y&1*pitch:], rows[y-top])
 		}
+	}
+}
+
+// filterAndHalve pools each two rows while they are still in the first-level cache.
+func (b *block) filterAndHalve(dst kernel.Panels, rows [][]float32, col int, r *Runner) {
+	pitch, out := len(rows[0]), dst.Panel(col)
+	two, width := kernel.View(2*pitch/lanes, lanes, kernel.Reuse(&r.unpooled, 2*pitch)), pitch/lanes/2
+	for y := range dst.Rows / width {
+		b.filters[col/lanes].Apply(two, rows[2*y:][:4], 1, col, &b.finish)
+		kernel.MaxPool(out.Slice(y*width, (y+1)*width), two.Data, two.Data[pitch:], dst.Peak)
 	}
 }

@@ -123,9 +123,8 @@ func (p *planner) depthwiseAt(i int) *conv {
 // blockAt returns the block that starts at step i, or nil, and the step that it ends with.
 func (p *planner) blockAt(i int) (b *block, last int) {
 	s, b := p.file.steps[i], new(block)
-	if d := p.depthwiseAt(i); d != nil {
-		b.depthwise = d
-		return b, i
+	if p.depthwiseAt(i) != nil {
+		return b, p.endWithDepthwise(b, i)
 	}
 	c, ok := s.layer.(*conv)
 	if !ok || c.method() == unsuited {
@@ -133,10 +132,28 @@ func (p *planner) blockAt(i int) (b *block, last int) {
 	}
 	b.product = p.productOf(c, i)
 	if next, ok := p.onlyReader(i); ok && len(s.inputs) == 1 && c.method() != unfolded && p.depthwiseAt(next) != nil {
-		b.depthwise = p.depthwiseAt(next)
-		return b, next
+		return b, p.endWithDepthwise(b, next)
 	}
 	return b, i
+}
+
+// endWithDepthwise gives the block step i, and the pool after it if there is one. It returns the last of them.
+func (p *planner) endWithDepthwise(b *block, i int) (last int) {
+	b.depthwise = p.depthwiseAt(i)
+	if next, ok := p.onlyReader(i); ok && b.depthwise.stride[0] == 1 {
+		if pool, ok := p.file.steps[next].layer.(*pool); ok && pool.halves() {
+			b.halves = true
+			return next
+		}
+	}
+	return i
+}
+
+// markDone marks the steps of a link, each of which is the only reader of the one before.
+func (p *planner) markDone(first, last int) {
+	for p.done[first] = true; first != last; p.done[first] = true {
+		first = p.readers[first+1][0]
+	}
 }
 
 func (p *planner) productOf(c *conv, step int) *product {
@@ -213,7 +230,8 @@ func (p *planner) addChain(start int) bool {
 			c.residuals[len(c.links)-1] = len(inputs)
 			inputs = append(inputs, p.inPanels(v))
 		}
-		p.done[i], p.done[last], end = true, true, last
+		p.markDone(i, last)
+		end = last
 		// A value that is one band anyway is better off in a slot, whose memory is reused.
 		next, ok := p.onlyReader(last)
 		if out := p.nominal[last+1]; !ok || out.h*out.w <= bandPixels || len(c.links) == maxLinks || !p.isReady(next, start) {
@@ -236,7 +254,7 @@ func (p *planner) isReady(i, start int) bool {
 // A detector's heads are such.
 func (p *planner) addSiblings(i int) bool {
 	narrow := func(i int) (*block, int) {
-		if b, last := p.blockAt(i); b != nil && b.product != nil && b.depthwise != nil && b.product.method == pointwise {
+		if b, last := p.blockAt(i); b != nil && b.product != nil && b.depthwise != nil && !b.halves && b.product.method == pointwise {
 			return b, last
 		}
 		return nil, 0
@@ -264,7 +282,7 @@ func (p *planner) addSiblings(i int) bool {
 	b := &block{product: p.productOf(sideBySide(products), i), depthwise: sideBySide(filters)}
 	joint, at := p.addLinks(&chain{[]link{b}, []int{0}}, p.inPanels(source)), 0
 	for n, c := range products {
-		p.done[starts[n]], p.done[ends[n]] = true, true
+		p.markDone(starts[n], ends[n])
 		p.forms[ends[n]+1].exact = p.add(fromPanels{at, c.outputs}, "layout", joint)
 		at += c.outputs
 	}

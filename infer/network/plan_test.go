@@ -108,6 +108,9 @@ func (b *builder) grow() {
 		b.conv(from, channels, 3, oneOf(b, 1, 2), 1, activation)
 	case 1:
 		if min(in.h, in.w) > 4 {
+			if b.IntN(2) == 0 {
+				from = b.depthwise(from, 1, activation)
+			}
 			b.maxPool(from, oneOf(b, 2, 2, 3))
 		}
 	case 2:

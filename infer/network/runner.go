@@ -20,14 +20,14 @@ type Runner struct {
 	firstRun  bool // of the network, by any runner
 
 	// Working memory for the running layer.
-	scratch, patches, panel []float32
-	zeros                   []float32 // never written
-	rows                    [][]float32
-	panelOperands           [2]tensor
-	query                   []int16
-	ints                    kernel.IntRows
-	passing                 packedWeights
-	streams                 [maxLinks]stream
+	scratch, patches, panel, unpooled []float32
+	zeros                             []float32 // never written
+	rows                              [][]float32
+	panelOperands                     [2]tensor
+	query                             []int16
+	ints                              kernel.IntRows
+	passing                           packedWeights
+	streams                           [maxLinks]stream
 }
 
 // NewRunner returns a runner with its own memory.

@@ -15,8 +15,7 @@ func (f *DepthwiseFilter) Apply(dst Matrix, rows [][]float32, step, col int, e *
 			panic("kernel: depthwise rows disagree")
 		}
 	}
-	var out output
-	out.set(&dst, e, col)
+	out := outputTo(&dst, e, col)
 	out.rows = across
 	if step == 1 {
 		depthwiseStep1(&out, rows, f)

@@ -222,8 +222,7 @@ func (p *PackedInts) MulPanel(dst Matrix, a *IntRows, col int, e *Epilogue) {
 		panic("kernel: matrix shapes disagree")
 	}
 	if dst.Rows > 0 {
-		var out output
-		out.set(&dst, e, col)
+		out := outputTo(&dst, e, col)
 		p.multiply(&out, a, col/PanelCols)
 		e.activateRest(dst)
 	}

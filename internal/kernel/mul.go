@@ -78,8 +78,7 @@ func mulBlock(dst, a Matrix, b *Packed, e Epilogue, row, fromCol, toCol int) {
 // mulDepth adds the block of terms that starts at depth k to one panel of dst.
 // The first block brings the bias and the residual, and the last activates.
 func mulDepth(dst, a *Matrix, panel []float32, k int, e *Epilogue, col int) {
-	var out output
-	out.set(dst, e, col)
+	out := outputTo(dst, e, col)
 	depth := min(blockDepth, a.Cols-k)
 	if k > 0 {
 		out.bias, out.add, out.addStride = noBias[:], out.dst, out.dstStride

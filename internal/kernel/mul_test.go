@@ -204,8 +204,7 @@ func TestIntegerKernelsMatchTheirTwins(t *testing.T) {
 			}
 			dst := g.matrix(rows, PanelCols, 2)
 			want := slices.Clone(dst.Data)
-			var out output
-			out.set(&dst, &Epilogue{}, 0)
+			out := outputTo(&dst, &Epilogue{}, 0)
 			intTiles(&out, &in)
 			out.dst, kept = want, slices.Clone(kept)
 			intTilesGo(&out, &in)

@@ -46,8 +46,7 @@ func (p *Peak) Value() float32 { return math.Float32frombits(slices.Max(p[:]) >>
 
 // MaxPool sets each pixel of dst, a panel, to the largest of two pixels of upper and the two below them.
 func MaxPool(dst Matrix, upper, lower []float32, peak *Peak) {
-	var out output
-	out.set(&dst, &Epilogue{Peak: peak}, 0)
+	out := outputTo(&dst, &Epilogue{Peak: peak}, 0)
 	maxPoolTiles(&out, upper[:2*dst.Rows*PanelCols], lower[:2*dst.Rows*PanelCols])
 }
 

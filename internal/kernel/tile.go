@@ -13,15 +13,16 @@ type Epilogue struct {
 // The activations that kernels apply to sums still in registers.
 const (
 	finishNone = iota
-	finishClamp
 	finishPReLU
+	finishClamp
+	finishReLU
 )
 
 // fused returns the part of e's activation that a kernel applies.
 func (e *Epilogue) fused() (finish int, low, high float32) {
 	switch e.Act {
 	case ReLU:
-		return finishClamp, 0, infinity
+		return finishReLU, 0, infinity
 	case Clip:
 		return finishClamp, e.Low, e.High
 	case PReLU:
@@ -57,9 +58,9 @@ type output struct {
 
 var noBias [PanelCols]float32
 
-// set describes dst, one panel wide, which takes the columns from col on of
+// outputTo describes dst, one panel wide, which takes the columns from col on of
 // a product that e finishes. The residual is that panel's alone.
-func (o *output) set(dst *Matrix, e *Epilogue, col int) {
+func outputTo(dst *Matrix, e *Epilogue, col int) (o output) {
 	dst.mustBe(dst.Rows, PanelCols)
 	o.dst, o.rows, o.dstStride = dst.Data, dst.Rows, dst.Stride
 	o.bias = noBias[:]
@@ -75,6 +76,7 @@ func (o *output) set(dst *Matrix, e *Epilogue, col int) {
 	}
 	o.finish, o.low, o.high = e.fused()
 	o.peak = e.Peak
+	return o
 }
 
 // skip moves on by some rows.
@@ -92,7 +94,7 @@ func (o *output) store(row int, sums *[PanelCols]float32) {
 		}
 	}
 	switch o.finish {
-	case finishClamp:
+	case finishClamp, finishReLU:
 		clampGo(sums[:], o.low, o.high)
 	case finishPReLU:
 		for i, v := range sums {
@@ -165,8 +167,7 @@ func (p *Packed) MulPanel(dst Matrix, a Windows, col int, e *Epilogue) {
 		len(a.Data) < (dst.Rows-1)*a.Stride+(a.Runs-1)*a.Pitch+a.Run {
 		panic("kernel: windows and weights disagree")
 	}
-	var out output
-	out.set(&dst, e, col)
+	out := outputTo(&dst, e, col)
 	floatTiles(&out, &floatOperands{a: a.Data, b: p.panel(col), stride: a.Stride, run: a.Run, runs: a.Runs, gapBytes: 4 * (a.Pitch - a.Run)})
 	e.activateRest(dst)
 }

@@ -127,6 +127,7 @@ func TestDepthwiseMatchesItsTwin(t *testing.T) {
 		withGuards(t, width, func(g *arena) {
 			for i, act := range []Activation{None, ReLU, PReLU, Clip} {
 				f, e := (*DepthwiseFilter)(unsafe.Pointer(&g.floats(9 * PanelCols)[0])), g.epilogue(PanelCols, act)
+				e.Low, e.High = -3, 1
 				rows := make([][]float32, 3+i)
 				for y := range rows {
 					rows[y] = g.floats(width * PanelCols)
@@ -135,11 +136,11 @@ func TestDepthwiseMatchesItsTwin(t *testing.T) {
 					dst := g.matrix(ceilDiv(width, step)*(1+i/step), PanelCols, 5)
 					want := dst
 					want.Data = slices.Clone(dst.Data)
-					var out output
-					out.set(&want, e, 0)
+					out := outputTo(&want, e, 0)
+					out.peak, e.Peak = new(Peak), new(Peak)
 					f.applyGo(&out, rows, step)
 					f.Apply(dst, rows, step, 0, e)
-					g.near(dst.Data, want.Data, 1e-5, "width, activation, step", width, act, step)
+					g.near(append(dst.Data, e.Peak.Value()), append(want.Data, out.peak.Value()), 1e-5, "width, activation, step", width, act, step)
 				}
 			}
 		})

@@ -500,60 +500,6 @@ added7:
 next9:
 	WORD $0xf100063f // cmp x17, #1
 	BNE next10
-	FMOVS output_low(R0), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVS output_high(R0), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
-	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
-	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
-	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
-	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
-	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
-	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
-	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
-	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
-	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
-	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
-	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
-	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
-	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
-	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
-	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
-	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
-	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
-	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
-	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
-	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
-	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
-	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
-	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
-	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
-	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
-	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
-	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
-	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
-	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
-	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
-	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
-	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
-	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
-	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
-	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
-	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
-	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
-	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
-	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
-	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
-	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
-	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
-	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
-	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
-	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
-	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
-	JMP done8
-next10:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00238 // ldr q24, [x17, #0]
 	WORD $0x3dc00639 // ldr q25, [x17, #16]
@@ -632,6 +578,89 @@ next10:
 	WORD $0x4eb7f79d // fmin v29.4s, v28.4s, v23.4s
 	WORD $0x4e37f797 // fmax v23.4s, v28.4s, v23.4s
 	WORD $0x4e3bcfb7 // fmla v23.4s, v29.4s, v27.4s
+	JMP done8
+next10:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next11
+	FMOVS output_low(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS output_high(R0), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
+	JMP done8
+next11:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
 done8:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
@@ -667,75 +696,78 @@ done8:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset11
-	WORD $0x3dc00238 // ldr q24, [x17, #0]
+	BEQ unset12
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06718 // umax v24.4s, v24.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16718 // umax v24.4s, v24.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26718 // umax v24.4s, v24.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36718 // umax v24.4s, v24.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46718 // umax v24.4s, v24.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56718 // umax v24.4s, v24.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66718 // umax v24.4s, v24.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76718 // umax v24.4s, v24.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86718 // umax v24.4s, v24.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96718 // umax v24.4s, v24.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6718 // umax v24.4s, v24.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6718 // umax v24.4s, v24.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6718 // umax v24.4s, v24.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6718 // umax v24.4s, v24.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6718 // umax v24.4s, v24.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6718 // umax v24.4s, v24.4s, v15.4s
 	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
-	WORD $0x6eb06718 // umax v24.4s, v24.4s, v16.4s
 	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
-	WORD $0x6eb16718 // umax v24.4s, v24.4s, v17.4s
 	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
-	WORD $0x6eb26718 // umax v24.4s, v24.4s, v18.4s
 	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
-	WORD $0x6eb36718 // umax v24.4s, v24.4s, v19.4s
 	WORD $0x4eb48694 // add v20.4s, v20.4s, v20.4s
-	WORD $0x6eb46718 // umax v24.4s, v24.4s, v20.4s
 	WORD $0x4eb586b5 // add v21.4s, v21.4s, v21.4s
-	WORD $0x6eb56718 // umax v24.4s, v24.4s, v21.4s
 	WORD $0x4eb686d6 // add v22.4s, v22.4s, v22.4s
-	WORD $0x6eb66718 // umax v24.4s, v24.4s, v22.4s
 	WORD $0x4eb786f7 // add v23.4s, v23.4s, v23.4s
-	WORD $0x6eb76718 // umax v24.4s, v24.4s, v23.4s
+	WORD $0x4ea01c18 // mov v24.16b, v0.16b
+	WORD $0x4ea11c39 // mov v25.16b, v1.16b
+	WORD $0x6ea26718 // umax v24.4s, v24.4s, v2.4s
+	WORD $0x6ea36739 // umax v25.4s, v25.4s, v3.4s
+	WORD $0x6ea46718 // umax v24.4s, v24.4s, v4.4s
+	WORD $0x6ea56739 // umax v25.4s, v25.4s, v5.4s
+	WORD $0x6ea66718 // umax v24.4s, v24.4s, v6.4s
+	WORD $0x6ea76739 // umax v25.4s, v25.4s, v7.4s
+	WORD $0x6ea86718 // umax v24.4s, v24.4s, v8.4s
+	WORD $0x6ea96739 // umax v25.4s, v25.4s, v9.4s
+	WORD $0x6eaa6718 // umax v24.4s, v24.4s, v10.4s
+	WORD $0x6eab6739 // umax v25.4s, v25.4s, v11.4s
+	WORD $0x6eac6718 // umax v24.4s, v24.4s, v12.4s
+	WORD $0x6ead6739 // umax v25.4s, v25.4s, v13.4s
+	WORD $0x6eae6718 // umax v24.4s, v24.4s, v14.4s
+	WORD $0x6eaf6739 // umax v25.4s, v25.4s, v15.4s
+	WORD $0x6eb06718 // umax v24.4s, v24.4s, v16.4s
+	WORD $0x6eb16739 // umax v25.4s, v25.4s, v17.4s
+	WORD $0x6eb26718 // umax v24.4s, v24.4s, v18.4s
+	WORD $0x6eb36739 // umax v25.4s, v25.4s, v19.4s
+	WORD $0x6eb46718 // umax v24.4s, v24.4s, v20.4s
+	WORD $0x6eb56739 // umax v25.4s, v25.4s, v21.4s
+	WORD $0x6eb66718 // umax v24.4s, v24.4s, v22.4s
+	WORD $0x6eb76739 // umax v25.4s, v25.4s, v23.4s
+	WORD $0x6eb96718 // umax v24.4s, v24.4s, v25.4s
+done13:
+	WORD $0x3dc0023a // ldr q26, [x17, #0]
+	WORD $0x6eba6718 // umax v24.4s, v24.4s, v26.4s
 	WORD $0x3d800238 // str q24, [x17, #0]
-unset11:
+unset12:
 	WORD $0xf100196b // subs x11, x11, #6
 	BGE loop3
 done4:
 	WORD $0x9100196b // add x11, x11, #6
 	WORD $0xf100017f // cmp x11, #0
-	BNE next13
-	JMP done12
-next13:
+	BNE next15
+	JMP done14
+next15:
 	WORD $0xf100057f // cmp x11, #1
-	BNE next14
+	BNE next16
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
 	WORD $0x3dc00a22 // ldr q2, [x17, #32]
 	WORD $0x3dc00e23 // ldr q3, [x17, #48]
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding15
+	BLE padding17
 	WORD $0x3dc000a4 // ldr q4, [x5, #0]
 	WORD $0x3cdc00c5 // ldr q5, [x6, #-64]
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
@@ -772,9 +804,9 @@ next13:
 	WORD $0x3dc06ca4 // ldr q4, [x5, #432]
 	WORD $0x3cdf0105 // ldr q5, [x8, #-16]
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-padding15:
+padding17:
 	WORD $0xf100415f // cmp x10, #16
-	BLE padding16
+	BLE padding18
 	WORD $0x3dc020a4 // ldr q4, [x5, #128]
 	WORD $0x3dc010c5 // ldr q5, [x6, #64]
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
@@ -811,7 +843,7 @@ padding15:
 	WORD $0x3dc08ca4 // ldr q4, [x5, #560]
 	WORD $0x3dc01d05 // ldr q5, [x8, #112]
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-padding16:
+padding18:
 	WORD $0x3dc000a4 // ldr q4, [x5, #0]
 	WORD $0x3dc010a5 // ldr q5, [x5, #64]
 	WORD $0x3dc020a6 // ldr q6, [x5, #128]
@@ -878,7 +910,7 @@ padding16:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd100414a // sub x10, x10, #16
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added17
+	BEQ added19
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00044 // ldr q4, [x2, #0]
@@ -890,28 +922,14 @@ padding16:
 	WORD $0x3dc00c44 // ldr q4, [x2, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added17:
+added19:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next19
-	JMP done18
-next19:
+	BNE next21
+	JMP done20
+next21:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next20
-	FMOVS output_low(R0), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FMOVS output_high(R0), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	JMP done18
-next20:
+	BNE next22
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x3dc00625 // ldr q5, [x17, #16]
@@ -930,7 +948,30 @@ next20:
 	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
 	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
 	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
-done18:
+	JMP done20
+next22:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next23
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done20
+next23:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+done20:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -940,22 +981,25 @@ done18:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset21
-	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	BEQ unset24
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x6ea364a5 // umax v5.4s, v5.4s, v3.4s
+	WORD $0x6ea56484 // umax v4.4s, v4.4s, v5.4s
+done25:
+	WORD $0x3dc00226 // ldr q6, [x17, #0]
+	WORD $0x6ea66484 // umax v4.4s, v4.4s, v6.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-unset21:
-	JMP done12
-next14:
+unset24:
+	JMP done14
+next16:
 	WORD $0xf100097f // cmp x11, #2
-	BNE next22
+	BNE next26
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -966,7 +1010,7 @@ next14:
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
 	WORD $0x4ea31c67 // mov v7.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding23
+	BLE padding27
 	WORD $0x3dc000a8 // ldr q8, [x5, #0]
 	WORD $0x3cdc00c9 // ldr q9, [x6, #-64]
 	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
@@ -1003,9 +1047,9 @@ next14:
 	WORD $0x3dc06ca8 // ldr q8, [x5, #432]
 	WORD $0x3cdf0109 // ldr q9, [x8, #-16]
 	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
-padding23:
+padding27:
 	WORD $0xf100815f // cmp x10, #32
-	BLE padding24
+	BLE padding28
 	WORD $0x3dc020a8 // ldr q8, [x5, #128]
 	WORD $0x3dc020c9 // ldr q9, [x6, #128]
 	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
@@ -1042,7 +1086,7 @@ padding23:
 	WORD $0x3dc08ca8 // ldr q8, [x5, #560]
 	WORD $0x3dc02d09 // ldr q9, [x8, #176]
 	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
-padding24:
+padding28:
 	WORD $0x3dc000a8 // ldr q8, [x5, #0]
 	WORD $0x3dc010a9 // ldr q9, [x5, #64]
 	WORD $0x3dc020aa // ldr q10, [x5, #128]
@@ -1157,7 +1201,7 @@ padding24:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd100814a // sub x10, x10, #32
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added25
+	BEQ added29
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00048 // ldr q8, [x2, #0]
@@ -1178,36 +1222,14 @@ padding24:
 	WORD $0x3dc00c48 // ldr q8, [x2, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added25:
+added29:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next27
-	JMP done26
-next27:
+	BNE next31
+	JMP done30
+next31:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next28
-	FMOVS output_low(R0), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FMOVS output_high(R0), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	JMP done26
-next28:
+	BNE next32
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x3dc00629 // ldr q9, [x17, #16]
@@ -1238,7 +1260,42 @@ next28:
 	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
 	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
 	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
-done26:
+	JMP done30
+next32:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next33
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done30
+next33:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+done30:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -1253,30 +1310,33 @@ done26:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset29
-	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	BEQ unset34
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x6ea36529 // umax v9.4s, v9.4s, v3.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x6ea56529 // umax v9.4s, v9.4s, v5.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x6ea76529 // umax v9.4s, v9.4s, v7.4s
+	WORD $0x6ea96508 // umax v8.4s, v8.4s, v9.4s
+done35:
+	WORD $0x3dc0022a // ldr q10, [x17, #0]
+	WORD $0x6eaa6508 // umax v8.4s, v8.4s, v10.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-unset29:
-	JMP done12
-next22:
+unset34:
+	JMP done14
+next26:
 	WORD $0xf1000d7f // cmp x11, #3
-	BNE next30
+	BNE next36
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -1291,7 +1351,7 @@ next22:
 	WORD $0x4ea21c4a // mov v10.16b, v2.16b
 	WORD $0x4ea31c6b // mov v11.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding31
+	BLE padding37
 	WORD $0x3dc000ac // ldr q12, [x5, #0]
 	WORD $0x3cdc00cd // ldr q13, [x6, #-64]
 	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
@@ -1328,9 +1388,9 @@ next22:
 	WORD $0x3dc06cac // ldr q12, [x5, #432]
 	WORD $0x3cdf010d // ldr q13, [x8, #-16]
 	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
-padding31:
+padding37:
 	WORD $0xf100c15f // cmp x10, #48
-	BLE padding32
+	BLE padding38
 	WORD $0x3dc020ac // ldr q12, [x5, #128]
 	WORD $0x3dc030cd // ldr q13, [x6, #192]
 	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
@@ -1367,7 +1427,7 @@ padding31:
 	WORD $0x3dc08cac // ldr q12, [x5, #560]
 	WORD $0x3dc03d0d // ldr q13, [x8, #240]
 	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
-padding32:
+padding38:
 	WORD $0x3dc000ac // ldr q12, [x5, #0]
 	WORD $0x3dc010ad // ldr q13, [x5, #64]
 	WORD $0x3dc020ae // ldr q14, [x5, #128]
@@ -1530,7 +1590,7 @@ padding32:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd100c14a // sub x10, x10, #48
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added33
+	BEQ added39
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc0004c // ldr q12, [x2, #0]
@@ -1560,44 +1620,14 @@ padding32:
 	WORD $0x3dc00c4c // ldr q12, [x2, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added33:
+added39:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next35
-	JMP done34
-next35:
+	BNE next41
+	JMP done40
+next41:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next36
-	FMOVS output_low(R0), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FMOVS output_high(R0), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	JMP done34
-next36:
+	BNE next42
 	MOVD output_slope(R0), R17
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x3dc0062d // ldr q13, [x17, #16]
@@ -1640,7 +1670,54 @@ next36:
 	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
 	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
 	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
-done34:
+	JMP done40
+next42:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next43
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done40
+next43:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+done40:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -1660,38 +1737,41 @@ done34:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset37
-	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	BEQ unset44
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x6ea365ad // umax v13.4s, v13.4s, v3.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x6ea565ad // umax v13.4s, v13.4s, v5.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x6ea765ad // umax v13.4s, v13.4s, v7.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x6ea965ad // umax v13.4s, v13.4s, v9.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x6eab65ad // umax v13.4s, v13.4s, v11.4s
+	WORD $0x6ead658c // umax v12.4s, v12.4s, v13.4s
+done45:
+	WORD $0x3dc0022e // ldr q14, [x17, #0]
+	WORD $0x6eae658c // umax v12.4s, v12.4s, v14.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-unset37:
-	JMP done12
-next30:
+unset44:
+	JMP done14
+next36:
 	WORD $0xf100117f // cmp x11, #4
-	BNE next38
+	BNE next46
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -1710,7 +1790,7 @@ next30:
 	WORD $0x4ea21c4e // mov v14.16b, v2.16b
 	WORD $0x4ea31c6f // mov v15.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding39
+	BLE padding47
 	WORD $0x3dc000b0 // ldr q16, [x5, #0]
 	WORD $0x3cdc00d1 // ldr q17, [x6, #-64]
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
@@ -1747,9 +1827,9 @@ next30:
 	WORD $0x3dc06cb0 // ldr q16, [x5, #432]
 	WORD $0x3cdf0111 // ldr q17, [x8, #-16]
 	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
-padding39:
+padding47:
 	WORD $0xf101015f // cmp x10, #64
-	BLE padding40
+	BLE padding48
 	WORD $0x3dc020b0 // ldr q16, [x5, #128]
 	WORD $0x3dc040d1 // ldr q17, [x6, #256]
 	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
@@ -1786,7 +1866,7 @@ padding39:
 	WORD $0x3dc08cb0 // ldr q16, [x5, #560]
 	WORD $0x3dc04d11 // ldr q17, [x8, #304]
 	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
-padding40:
+padding48:
 	WORD $0x3dc000b0 // ldr q16, [x5, #0]
 	WORD $0x3dc010b1 // ldr q17, [x5, #64]
 	WORD $0x3dc020b2 // ldr q18, [x5, #128]
@@ -1997,7 +2077,7 @@ padding40:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd101014a // sub x10, x10, #64
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added41
+	BEQ added49
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00050 // ldr q16, [x2, #0]
@@ -2036,52 +2116,14 @@ padding40:
 	WORD $0x3dc00c50 // ldr q16, [x2, #48]
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added41:
+added49:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next43
-	JMP done42
-next43:
+	BNE next51
+	JMP done50
+next51:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next44
-	FMOVS output_low(R0), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FMOVS output_high(R0), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-	JMP done42
-next44:
+	BNE next52
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x3dc00631 // ldr q17, [x17, #16]
@@ -2136,7 +2178,66 @@ next44:
 	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
 	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
 	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
-done42:
+	JMP done50
+next52:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next53
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done50
+next53:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+done50:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -2161,44 +2262,47 @@ done42:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset45
-	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	BEQ unset54
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x6ea36631 // umax v17.4s, v17.4s, v3.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x6ea56631 // umax v17.4s, v17.4s, v5.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x6ea76631 // umax v17.4s, v17.4s, v7.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x6ea96631 // umax v17.4s, v17.4s, v9.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x6eab6631 // umax v17.4s, v17.4s, v11.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x6ead6631 // umax v17.4s, v17.4s, v13.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x6eaf6631 // umax v17.4s, v17.4s, v15.4s
+	WORD $0x6eb16610 // umax v16.4s, v16.4s, v17.4s
+done55:
+	WORD $0x3dc00232 // ldr q18, [x17, #0]
+	WORD $0x6eb26610 // umax v16.4s, v16.4s, v18.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-unset45:
-	JMP done12
-next38:
+unset54:
+	JMP done14
+next46:
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -2221,7 +2325,7 @@ next38:
 	WORD $0x4ea21c52 // mov v18.16b, v2.16b
 	WORD $0x4ea31c73 // mov v19.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding46
+	BLE padding56
 	WORD $0x3dc000b4 // ldr q20, [x5, #0]
 	WORD $0x3cdc00d5 // ldr q21, [x6, #-64]
 	WORD $0x4e34cea0 // fmla v0.4s, v21.4s, v20.4s
@@ -2258,9 +2362,9 @@ next38:
 	WORD $0x3dc06cb4 // ldr q20, [x5, #432]
 	WORD $0x3cdf0115 // ldr q21, [x8, #-16]
 	WORD $0x4e34cea3 // fmla v3.4s, v21.4s, v20.4s
-padding46:
+padding56:
 	WORD $0xf101415f // cmp x10, #80
-	BLE padding47
+	BLE padding57
 	WORD $0x3dc020b4 // ldr q20, [x5, #128]
 	WORD $0x3dc050d5 // ldr q21, [x6, #320]
 	WORD $0x4e34ceb0 // fmla v16.4s, v21.4s, v20.4s
@@ -2297,7 +2401,7 @@ padding46:
 	WORD $0x3dc08cb4 // ldr q20, [x5, #560]
 	WORD $0x3dc05d15 // ldr q21, [x8, #368]
 	WORD $0x4e34ceb3 // fmla v19.4s, v21.4s, v20.4s
-padding47:
+padding57:
 	WORD $0x3dc000b4 // ldr q20, [x5, #0]
 	WORD $0x3dc010b5 // ldr q21, [x5, #64]
 	WORD $0x3dc020b6 // ldr q22, [x5, #128]
@@ -2556,7 +2660,7 @@ padding47:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd101414a // sub x10, x10, #80
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added48
+	BEQ added58
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00054 // ldr q20, [x2, #0]
@@ -2604,60 +2708,14 @@ padding47:
 	WORD $0x3dc00c54 // ldr q20, [x2, #48]
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added48:
+added58:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next50
-	JMP done49
-next50:
+	BNE next60
+	JMP done59
+next60:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next51
-	FMOVS output_low(R0), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVS output_high(R0), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
-	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
-	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
-	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
-	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
-	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
-	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
-	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
-	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
-	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
-	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
-	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
-	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
-	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
-	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
-	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
-	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
-	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
-	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
-	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
-	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
-	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
-	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
-	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
-	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
-	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
-	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
-	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
-	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
-	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
-	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
-	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
-	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
-	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
-	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
-	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
-	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
-	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
-	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
-	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
-	JMP done49
-next51:
+	BNE next61
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00234 // ldr q20, [x17, #0]
 	WORD $0x3dc00635 // ldr q21, [x17, #16]
@@ -2724,7 +2782,78 @@ next51:
 	WORD $0x4eb3f719 // fmin v25.4s, v24.4s, v19.4s
 	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
 	WORD $0x4e37cf33 // fmla v19.4s, v25.4s, v23.4s
-done49:
+	JMP done59
+next61:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next62
+	FMOVS output_low(R0), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS output_high(R0), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
+	JMP done59
+next62:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+done59:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -2754,51 +2883,54 @@ done49:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset52
-	WORD $0x3dc00234 // ldr q20, [x17, #0]
+	BEQ unset63
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06694 // umax v20.4s, v20.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16694 // umax v20.4s, v20.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26694 // umax v20.4s, v20.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36694 // umax v20.4s, v20.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46694 // umax v20.4s, v20.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56694 // umax v20.4s, v20.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66694 // umax v20.4s, v20.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76694 // umax v20.4s, v20.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86694 // umax v20.4s, v20.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96694 // umax v20.4s, v20.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6694 // umax v20.4s, v20.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6694 // umax v20.4s, v20.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6694 // umax v20.4s, v20.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6694 // umax v20.4s, v20.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6694 // umax v20.4s, v20.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6694 // umax v20.4s, v20.4s, v15.4s
 	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
-	WORD $0x6eb06694 // umax v20.4s, v20.4s, v16.4s
 	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
-	WORD $0x6eb16694 // umax v20.4s, v20.4s, v17.4s
 	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
-	WORD $0x6eb26694 // umax v20.4s, v20.4s, v18.4s
 	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
-	WORD $0x6eb36694 // umax v20.4s, v20.4s, v19.4s
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6ea26694 // umax v20.4s, v20.4s, v2.4s
+	WORD $0x6ea366b5 // umax v21.4s, v21.4s, v3.4s
+	WORD $0x6ea46694 // umax v20.4s, v20.4s, v4.4s
+	WORD $0x6ea566b5 // umax v21.4s, v21.4s, v5.4s
+	WORD $0x6ea66694 // umax v20.4s, v20.4s, v6.4s
+	WORD $0x6ea766b5 // umax v21.4s, v21.4s, v7.4s
+	WORD $0x6ea86694 // umax v20.4s, v20.4s, v8.4s
+	WORD $0x6ea966b5 // umax v21.4s, v21.4s, v9.4s
+	WORD $0x6eaa6694 // umax v20.4s, v20.4s, v10.4s
+	WORD $0x6eab66b5 // umax v21.4s, v21.4s, v11.4s
+	WORD $0x6eac6694 // umax v20.4s, v20.4s, v12.4s
+	WORD $0x6ead66b5 // umax v21.4s, v21.4s, v13.4s
+	WORD $0x6eae6694 // umax v20.4s, v20.4s, v14.4s
+	WORD $0x6eaf66b5 // umax v21.4s, v21.4s, v15.4s
+	WORD $0x6eb06694 // umax v20.4s, v20.4s, v16.4s
+	WORD $0x6eb166b5 // umax v21.4s, v21.4s, v17.4s
+	WORD $0x6eb26694 // umax v20.4s, v20.4s, v18.4s
+	WORD $0x6eb366b5 // umax v21.4s, v21.4s, v19.4s
+	WORD $0x6eb56694 // umax v20.4s, v20.4s, v21.4s
+done64:
+	WORD $0x3dc00236 // ldr q22, [x17, #0]
+	WORD $0x6eb66694 // umax v20.4s, v20.4s, v22.4s
 	WORD $0x3d800234 // str q20, [x17, #0]
-unset52:
-done12:
+unset63:
+done14:
 	WORD $0x91006063 // add x3, x3, #24
 	WORD $0xf1000484 // subs x4, x4, #1
 	BGE loop1
@@ -3361,60 +3493,6 @@ added7:
 next9:
 	WORD $0xf100063f // cmp x17, #1
 	BNE next10
-	FMOVS output_low(R0), F24
-	WORD $0x4e040718 // dup v24.4s, v24.s[0]
-	FMOVS output_high(R0), F25
-	WORD $0x4e040739 // dup v25.4s, v25.s[0]
-	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
-	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
-	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
-	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
-	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
-	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
-	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
-	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
-	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
-	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
-	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
-	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
-	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
-	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
-	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
-	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
-	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
-	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
-	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
-	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
-	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
-	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
-	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
-	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
-	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
-	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
-	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
-	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
-	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
-	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
-	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
-	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
-	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
-	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
-	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
-	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
-	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
-	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
-	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
-	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
-	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
-	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
-	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
-	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
-	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
-	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
-	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
-	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
-	JMP done8
-next10:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00238 // ldr q24, [x17, #0]
 	WORD $0x3dc00639 // ldr q25, [x17, #16]
@@ -3493,6 +3571,89 @@ next10:
 	WORD $0x4eb7f79d // fmin v29.4s, v28.4s, v23.4s
 	WORD $0x4e37f797 // fmax v23.4s, v28.4s, v23.4s
 	WORD $0x4e3bcfb7 // fmla v23.4s, v29.4s, v27.4s
+	JMP done8
+next10:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next11
+	FMOVS output_low(R0), F24
+	WORD $0x4e040718 // dup v24.4s, v24.s[0]
+	FMOVS output_high(R0), F25
+	WORD $0x4e040739 // dup v25.4s, v25.s[0]
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4ea0f720 // fmin v0.4s, v25.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4ea1f721 // fmin v1.4s, v25.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4ea2f722 // fmin v2.4s, v25.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4ea3f723 // fmin v3.4s, v25.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4ea4f724 // fmin v4.4s, v25.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4ea5f725 // fmin v5.4s, v25.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4ea6f726 // fmin v6.4s, v25.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4ea7f727 // fmin v7.4s, v25.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4ea8f728 // fmin v8.4s, v25.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4ea9f729 // fmin v9.4s, v25.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4eaaf72a // fmin v10.4s, v25.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4eabf72b // fmin v11.4s, v25.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4eacf72c // fmin v12.4s, v25.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4eadf72d // fmin v13.4s, v25.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4eaef72e // fmin v14.4s, v25.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4eaff72f // fmin v15.4s, v25.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4eb0f730 // fmin v16.4s, v25.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4eb1f731 // fmin v17.4s, v25.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4eb2f732 // fmin v18.4s, v25.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4eb3f733 // fmin v19.4s, v25.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4eb4f734 // fmin v20.4s, v25.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4eb5f735 // fmin v21.4s, v25.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4eb6f736 // fmin v22.4s, v25.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
+	WORD $0x4eb7f737 // fmin v23.4s, v25.4s, v23.4s
+	JMP done8
+next11:
+	WORD $0x6f00e418 // movi v24.2d, #0
+	WORD $0x4e20f700 // fmax v0.4s, v24.4s, v0.4s
+	WORD $0x4e21f701 // fmax v1.4s, v24.4s, v1.4s
+	WORD $0x4e22f702 // fmax v2.4s, v24.4s, v2.4s
+	WORD $0x4e23f703 // fmax v3.4s, v24.4s, v3.4s
+	WORD $0x4e24f704 // fmax v4.4s, v24.4s, v4.4s
+	WORD $0x4e25f705 // fmax v5.4s, v24.4s, v5.4s
+	WORD $0x4e26f706 // fmax v6.4s, v24.4s, v6.4s
+	WORD $0x4e27f707 // fmax v7.4s, v24.4s, v7.4s
+	WORD $0x4e28f708 // fmax v8.4s, v24.4s, v8.4s
+	WORD $0x4e29f709 // fmax v9.4s, v24.4s, v9.4s
+	WORD $0x4e2af70a // fmax v10.4s, v24.4s, v10.4s
+	WORD $0x4e2bf70b // fmax v11.4s, v24.4s, v11.4s
+	WORD $0x4e2cf70c // fmax v12.4s, v24.4s, v12.4s
+	WORD $0x4e2df70d // fmax v13.4s, v24.4s, v13.4s
+	WORD $0x4e2ef70e // fmax v14.4s, v24.4s, v14.4s
+	WORD $0x4e2ff70f // fmax v15.4s, v24.4s, v15.4s
+	WORD $0x4e30f710 // fmax v16.4s, v24.4s, v16.4s
+	WORD $0x4e31f711 // fmax v17.4s, v24.4s, v17.4s
+	WORD $0x4e32f712 // fmax v18.4s, v24.4s, v18.4s
+	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
+	WORD $0x4e34f714 // fmax v20.4s, v24.4s, v20.4s
+	WORD $0x4e35f715 // fmax v21.4s, v24.4s, v21.4s
+	WORD $0x4e36f716 // fmax v22.4s, v24.4s, v22.4s
+	WORD $0x4e37f717 // fmax v23.4s, v24.4s, v23.4s
 done8:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
@@ -3528,75 +3689,78 @@ done8:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset11
-	WORD $0x3dc00238 // ldr q24, [x17, #0]
+	BEQ unset12
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06718 // umax v24.4s, v24.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16718 // umax v24.4s, v24.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26718 // umax v24.4s, v24.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36718 // umax v24.4s, v24.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46718 // umax v24.4s, v24.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56718 // umax v24.4s, v24.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66718 // umax v24.4s, v24.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76718 // umax v24.4s, v24.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86718 // umax v24.4s, v24.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96718 // umax v24.4s, v24.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6718 // umax v24.4s, v24.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6718 // umax v24.4s, v24.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6718 // umax v24.4s, v24.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6718 // umax v24.4s, v24.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6718 // umax v24.4s, v24.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6718 // umax v24.4s, v24.4s, v15.4s
 	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
-	WORD $0x6eb06718 // umax v24.4s, v24.4s, v16.4s
 	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
-	WORD $0x6eb16718 // umax v24.4s, v24.4s, v17.4s
 	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
-	WORD $0x6eb26718 // umax v24.4s, v24.4s, v18.4s
 	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
-	WORD $0x6eb36718 // umax v24.4s, v24.4s, v19.4s
 	WORD $0x4eb48694 // add v20.4s, v20.4s, v20.4s
-	WORD $0x6eb46718 // umax v24.4s, v24.4s, v20.4s
 	WORD $0x4eb586b5 // add v21.4s, v21.4s, v21.4s
-	WORD $0x6eb56718 // umax v24.4s, v24.4s, v21.4s
 	WORD $0x4eb686d6 // add v22.4s, v22.4s, v22.4s
-	WORD $0x6eb66718 // umax v24.4s, v24.4s, v22.4s
 	WORD $0x4eb786f7 // add v23.4s, v23.4s, v23.4s
-	WORD $0x6eb76718 // umax v24.4s, v24.4s, v23.4s
+	WORD $0x4ea01c18 // mov v24.16b, v0.16b
+	WORD $0x4ea11c39 // mov v25.16b, v1.16b
+	WORD $0x6ea26718 // umax v24.4s, v24.4s, v2.4s
+	WORD $0x6ea36739 // umax v25.4s, v25.4s, v3.4s
+	WORD $0x6ea46718 // umax v24.4s, v24.4s, v4.4s
+	WORD $0x6ea56739 // umax v25.4s, v25.4s, v5.4s
+	WORD $0x6ea66718 // umax v24.4s, v24.4s, v6.4s
+	WORD $0x6ea76739 // umax v25.4s, v25.4s, v7.4s
+	WORD $0x6ea86718 // umax v24.4s, v24.4s, v8.4s
+	WORD $0x6ea96739 // umax v25.4s, v25.4s, v9.4s
+	WORD $0x6eaa6718 // umax v24.4s, v24.4s, v10.4s
+	WORD $0x6eab6739 // umax v25.4s, v25.4s, v11.4s
+	WORD $0x6eac6718 // umax v24.4s, v24.4s, v12.4s
+	WORD $0x6ead6739 // umax v25.4s, v25.4s, v13.4s
+	WORD $0x6eae6718 // umax v24.4s, v24.4s, v14.4s
+	WORD $0x6eaf6739 // umax v25.4s, v25.4s, v15.4s
+	WORD $0x6eb06718 // umax v24.4s, v24.4s, v16.4s
+	WORD $0x6eb16739 // umax v25.4s, v25.4s, v17.4s
+	WORD $0x6eb26718 // umax v24.4s, v24.4s, v18.4s
+	WORD $0x6eb36739 // umax v25.4s, v25.4s, v19.4s
+	WORD $0x6eb46718 // umax v24.4s, v24.4s, v20.4s
+	WORD $0x6eb56739 // umax v25.4s, v25.4s, v21.4s
+	WORD $0x6eb66718 // umax v24.4s, v24.4s, v22.4s
+	WORD $0x6eb76739 // umax v25.4s, v25.4s, v23.4s
+	WORD $0x6eb96718 // umax v24.4s, v24.4s, v25.4s
+done13:
+	WORD $0x3dc0023a // ldr q26, [x17, #0]
+	WORD $0x6eba6718 // umax v24.4s, v24.4s, v26.4s
 	WORD $0x3d800238 // str q24, [x17, #0]
-unset11:
+unset12:
 	WORD $0xf100196b // subs x11, x11, #6
 	BGE loop3
 done4:
 	WORD $0x9100196b // add x11, x11, #6
 	WORD $0xf100017f // cmp x11, #0
-	BNE next13
-	JMP done12
-next13:
+	BNE next15
+	JMP done14
+next15:
 	WORD $0xf100057f // cmp x11, #1
-	BNE next14
+	BNE next16
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
 	WORD $0x3dc00a22 // ldr q2, [x17, #32]
 	WORD $0x3dc00e23 // ldr q3, [x17, #48]
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding15
+	BLE padding17
 	WORD $0x3dc000a4 // ldr q4, [x5, #0]
 	WORD $0x3cdc00c5 // ldr q5, [x6, #-64]
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
@@ -3633,9 +3797,9 @@ next13:
 	WORD $0x3dc06ca4 // ldr q4, [x5, #432]
 	WORD $0x3cdf0105 // ldr q5, [x8, #-16]
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-padding15:
+padding17:
 	WORD $0xf100415f // cmp x10, #16
-	BLE padding16
+	BLE padding18
 	WORD $0x3dc020a4 // ldr q4, [x5, #128]
 	WORD $0x3dc010c5 // ldr q5, [x6, #64]
 	WORD $0x4e24cca0 // fmla v0.4s, v5.4s, v4.4s
@@ -3672,7 +3836,7 @@ padding15:
 	WORD $0x3dc08ca4 // ldr q4, [x5, #560]
 	WORD $0x3dc01d05 // ldr q5, [x8, #112]
 	WORD $0x4e24cca3 // fmla v3.4s, v5.4s, v4.4s
-padding16:
+padding18:
 	WORD $0x3dc000a4 // ldr q4, [x5, #0]
 	WORD $0x3dc010a5 // ldr q5, [x5, #64]
 	WORD $0x3dc020a6 // ldr q6, [x5, #128]
@@ -3739,7 +3903,7 @@ padding16:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd100814a // sub x10, x10, #32
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added17
+	BEQ added19
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00044 // ldr q4, [x2, #0]
@@ -3751,28 +3915,14 @@ padding16:
 	WORD $0x3dc00c44 // ldr q4, [x2, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added17:
+added19:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next19
-	JMP done18
-next19:
+	BNE next21
+	JMP done20
+next21:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next20
-	FMOVS output_low(R0), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FMOVS output_high(R0), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	JMP done18
-next20:
+	BNE next22
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x3dc00625 // ldr q5, [x17, #16]
@@ -3791,7 +3941,30 @@ next20:
 	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
 	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
 	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
-done18:
+	JMP done20
+next22:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next23
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done20
+next23:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+done20:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -3801,22 +3974,25 @@ done18:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset21
-	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	BEQ unset24
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x6ea364a5 // umax v5.4s, v5.4s, v3.4s
+	WORD $0x6ea56484 // umax v4.4s, v4.4s, v5.4s
+done25:
+	WORD $0x3dc00226 // ldr q6, [x17, #0]
+	WORD $0x6ea66484 // umax v4.4s, v4.4s, v6.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-unset21:
-	JMP done12
-next14:
+unset24:
+	JMP done14
+next16:
 	WORD $0xf100097f // cmp x11, #2
-	BNE next22
+	BNE next26
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -3827,7 +4003,7 @@ next14:
 	WORD $0x4ea21c46 // mov v6.16b, v2.16b
 	WORD $0x4ea31c67 // mov v7.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding23
+	BLE padding27
 	WORD $0x3dc000a8 // ldr q8, [x5, #0]
 	WORD $0x3cdc00c9 // ldr q9, [x6, #-64]
 	WORD $0x4e28cd20 // fmla v0.4s, v9.4s, v8.4s
@@ -3864,9 +4040,9 @@ next14:
 	WORD $0x3dc06ca8 // ldr q8, [x5, #432]
 	WORD $0x3cdf0109 // ldr q9, [x8, #-16]
 	WORD $0x4e28cd23 // fmla v3.4s, v9.4s, v8.4s
-padding23:
+padding27:
 	WORD $0xf100c15f // cmp x10, #48
-	BLE padding24
+	BLE padding28
 	WORD $0x3dc020a8 // ldr q8, [x5, #128]
 	WORD $0x3dc030c9 // ldr q9, [x6, #192]
 	WORD $0x4e28cd24 // fmla v4.4s, v9.4s, v8.4s
@@ -3903,7 +4079,7 @@ padding23:
 	WORD $0x3dc08ca8 // ldr q8, [x5, #560]
 	WORD $0x3dc03d09 // ldr q9, [x8, #240]
 	WORD $0x4e28cd27 // fmla v7.4s, v9.4s, v8.4s
-padding24:
+padding28:
 	WORD $0x3dc000a8 // ldr q8, [x5, #0]
 	WORD $0x3dc010a9 // ldr q9, [x5, #64]
 	WORD $0x3dc020aa // ldr q10, [x5, #128]
@@ -4030,7 +4206,7 @@ padding24:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd101014a // sub x10, x10, #64
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added25
+	BEQ added29
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00048 // ldr q8, [x2, #0]
@@ -4051,36 +4227,14 @@ padding24:
 	WORD $0x3dc00c48 // ldr q8, [x2, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added25:
+added29:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next27
-	JMP done26
-next27:
+	BNE next31
+	JMP done30
+next31:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next28
-	FMOVS output_low(R0), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FMOVS output_high(R0), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	JMP done26
-next28:
+	BNE next32
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x3dc00629 // ldr q9, [x17, #16]
@@ -4111,7 +4265,42 @@ next28:
 	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
 	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
 	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
-done26:
+	JMP done30
+next32:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next33
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done30
+next33:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+done30:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -4126,30 +4315,33 @@ done26:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset29
-	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	BEQ unset34
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x6ea36529 // umax v9.4s, v9.4s, v3.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x6ea56529 // umax v9.4s, v9.4s, v5.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x6ea76529 // umax v9.4s, v9.4s, v7.4s
+	WORD $0x6ea96508 // umax v8.4s, v8.4s, v9.4s
+done35:
+	WORD $0x3dc0022a // ldr q10, [x17, #0]
+	WORD $0x6eaa6508 // umax v8.4s, v8.4s, v10.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-unset29:
-	JMP done12
-next22:
+unset34:
+	JMP done14
+next26:
 	WORD $0xf1000d7f // cmp x11, #3
-	BNE next30
+	BNE next36
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -4164,7 +4356,7 @@ next22:
 	WORD $0x4ea21c4a // mov v10.16b, v2.16b
 	WORD $0x4ea31c6b // mov v11.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding31
+	BLE padding37
 	WORD $0x3dc000ac // ldr q12, [x5, #0]
 	WORD $0x3cdc00cd // ldr q13, [x6, #-64]
 	WORD $0x4e2ccda0 // fmla v0.4s, v13.4s, v12.4s
@@ -4201,9 +4393,9 @@ next22:
 	WORD $0x3dc06cac // ldr q12, [x5, #432]
 	WORD $0x3cdf010d // ldr q13, [x8, #-16]
 	WORD $0x4e2ccda3 // fmla v3.4s, v13.4s, v12.4s
-padding31:
+padding37:
 	WORD $0xf101415f // cmp x10, #80
-	BLE padding32
+	BLE padding38
 	WORD $0x3dc020ac // ldr q12, [x5, #128]
 	WORD $0x3dc050cd // ldr q13, [x6, #320]
 	WORD $0x4e2ccda8 // fmla v8.4s, v13.4s, v12.4s
@@ -4240,7 +4432,7 @@ padding31:
 	WORD $0x3dc08cac // ldr q12, [x5, #560]
 	WORD $0x3dc05d0d // ldr q13, [x8, #368]
 	WORD $0x4e2ccdab // fmla v11.4s, v13.4s, v12.4s
-padding32:
+padding38:
 	WORD $0x3dc000ac // ldr q12, [x5, #0]
 	WORD $0x3dc010ad // ldr q13, [x5, #64]
 	WORD $0x3dc020ae // ldr q14, [x5, #128]
@@ -4427,7 +4619,7 @@ padding32:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd101814a // sub x10, x10, #96
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added33
+	BEQ added39
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc0004c // ldr q12, [x2, #0]
@@ -4457,44 +4649,14 @@ padding32:
 	WORD $0x3dc00c4c // ldr q12, [x2, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added33:
+added39:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next35
-	JMP done34
-next35:
+	BNE next41
+	JMP done40
+next41:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next36
-	FMOVS output_low(R0), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FMOVS output_high(R0), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	JMP done34
-next36:
+	BNE next42
 	MOVD output_slope(R0), R17
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x3dc0062d // ldr q13, [x17, #16]
@@ -4537,7 +4699,54 @@ next36:
 	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
 	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
 	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
-done34:
+	JMP done40
+next42:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next43
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done40
+next43:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+done40:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -4557,38 +4766,41 @@ done34:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset37
-	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	BEQ unset44
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x6ea365ad // umax v13.4s, v13.4s, v3.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x6ea565ad // umax v13.4s, v13.4s, v5.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x6ea765ad // umax v13.4s, v13.4s, v7.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x6ea965ad // umax v13.4s, v13.4s, v9.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x6eab65ad // umax v13.4s, v13.4s, v11.4s
+	WORD $0x6ead658c // umax v12.4s, v12.4s, v13.4s
+done45:
+	WORD $0x3dc0022e // ldr q14, [x17, #0]
+	WORD $0x6eae658c // umax v12.4s, v12.4s, v14.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-unset37:
-	JMP done12
-next30:
+unset44:
+	JMP done14
+next36:
 	WORD $0xf100117f // cmp x11, #4
-	BNE next38
+	BNE next46
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -4607,7 +4819,7 @@ next30:
 	WORD $0x4ea21c4e // mov v14.16b, v2.16b
 	WORD $0x4ea31c6f // mov v15.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding39
+	BLE padding47
 	WORD $0x3dc000b0 // ldr q16, [x5, #0]
 	WORD $0x3cdc00d1 // ldr q17, [x6, #-64]
 	WORD $0x4e30ce20 // fmla v0.4s, v17.4s, v16.4s
@@ -4644,9 +4856,9 @@ next30:
 	WORD $0x3dc06cb0 // ldr q16, [x5, #432]
 	WORD $0x3cdf0111 // ldr q17, [x8, #-16]
 	WORD $0x4e30ce23 // fmla v3.4s, v17.4s, v16.4s
-padding39:
+padding47:
 	WORD $0xf101c15f // cmp x10, #112
-	BLE padding40
+	BLE padding48
 	WORD $0x3dc020b0 // ldr q16, [x5, #128]
 	WORD $0x3dc070d1 // ldr q17, [x6, #448]
 	WORD $0x4e30ce2c // fmla v12.4s, v17.4s, v16.4s
@@ -4683,7 +4895,7 @@ padding39:
 	WORD $0x3dc08cb0 // ldr q16, [x5, #560]
 	WORD $0x3dc07d11 // ldr q17, [x8, #496]
 	WORD $0x4e30ce2f // fmla v15.4s, v17.4s, v16.4s
-padding40:
+padding48:
 	WORD $0x3dc000b0 // ldr q16, [x5, #0]
 	WORD $0x3dc010b1 // ldr q17, [x5, #64]
 	WORD $0x3dc020b2 // ldr q18, [x5, #128]
@@ -4930,7 +5142,7 @@ padding40:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd102014a // sub x10, x10, #128
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added41
+	BEQ added49
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00050 // ldr q16, [x2, #0]
@@ -4969,52 +5181,14 @@ padding40:
 	WORD $0x3dc00c50 // ldr q16, [x2, #48]
 	WORD $0x4e30d5ef // fadd v15.4s, v15.4s, v16.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added41:
+added49:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next43
-	JMP done42
-next43:
+	BNE next51
+	JMP done50
+next51:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next44
-	FMOVS output_low(R0), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FMOVS output_high(R0), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-	JMP done42
-next44:
+	BNE next52
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x3dc00631 // ldr q17, [x17, #16]
@@ -5069,7 +5243,66 @@ next44:
 	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
 	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
 	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
-done42:
+	JMP done50
+next52:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next53
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done50
+next53:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+done50:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -5094,44 +5327,47 @@ done42:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset45
-	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	BEQ unset54
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x6ea36631 // umax v17.4s, v17.4s, v3.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x6ea56631 // umax v17.4s, v17.4s, v5.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x6ea76631 // umax v17.4s, v17.4s, v7.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x6ea96631 // umax v17.4s, v17.4s, v9.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x6eab6631 // umax v17.4s, v17.4s, v11.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x6ead6631 // umax v17.4s, v17.4s, v13.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x6eaf6631 // umax v17.4s, v17.4s, v15.4s
+	WORD $0x6eb16610 // umax v16.4s, v16.4s, v17.4s
+done55:
+	WORD $0x3dc00232 // ldr q18, [x17, #0]
+	WORD $0x6eb26610 // umax v16.4s, v16.4s, v18.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-unset45:
-	JMP done12
-next38:
+unset54:
+	JMP done14
+next46:
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -5154,7 +5390,7 @@ next38:
 	WORD $0x4ea21c52 // mov v18.16b, v2.16b
 	WORD $0x4ea31c73 // mov v19.16b, v3.16b
 	WORD $0xf100013f // cmp x9, #0
-	BLE padding46
+	BLE padding56
 	WORD $0x3dc000b4 // ldr q20, [x5, #0]
 	WORD $0x3cdc00d5 // ldr q21, [x6, #-64]
 	WORD $0x4e34cea0 // fmla v0.4s, v21.4s, v20.4s
@@ -5191,9 +5427,9 @@ next38:
 	WORD $0x3dc06cb4 // ldr q20, [x5, #432]
 	WORD $0x3cdf0115 // ldr q21, [x8, #-16]
 	WORD $0x4e34cea3 // fmla v3.4s, v21.4s, v20.4s
-padding46:
+padding56:
 	WORD $0xf102415f // cmp x10, #144
-	BLE padding47
+	BLE padding57
 	WORD $0x3dc020b4 // ldr q20, [x5, #128]
 	WORD $0x3dc090d5 // ldr q21, [x6, #576]
 	WORD $0x4e34ceb0 // fmla v16.4s, v21.4s, v20.4s
@@ -5230,7 +5466,7 @@ padding46:
 	WORD $0x3dc08cb4 // ldr q20, [x5, #560]
 	WORD $0x3dc09d15 // ldr q21, [x8, #624]
 	WORD $0x4e34ceb3 // fmla v19.4s, v21.4s, v20.4s
-padding47:
+padding57:
 	WORD $0x3dc000b4 // ldr q20, [x5, #0]
 	WORD $0x3dc010b5 // ldr q21, [x5, #64]
 	WORD $0x3dc020b6 // ldr q22, [x5, #128]
@@ -5537,7 +5773,7 @@ padding47:
 	WORD $0x91000529 // add x9, x9, #1
 	WORD $0xd102814a // sub x10, x10, #160
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added48
+	BEQ added58
 	MOVD output_addStride(R0), R12
 	LSL $2, R12
 	WORD $0x3dc00054 // ldr q20, [x2, #0]
@@ -5585,60 +5821,14 @@ padding47:
 	WORD $0x3dc00c54 // ldr q20, [x2, #48]
 	WORD $0x4e34d673 // fadd v19.4s, v19.4s, v20.4s
 	WORD $0x8b0c0042 // add x2, x2, x12
-added48:
+added58:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next50
-	JMP done49
-next50:
+	BNE next60
+	JMP done59
+next60:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next51
-	FMOVS output_low(R0), F20
-	WORD $0x4e040694 // dup v20.4s, v20.s[0]
-	FMOVS output_high(R0), F21
-	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
-	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
-	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
-	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
-	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
-	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
-	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
-	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
-	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
-	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
-	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
-	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
-	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
-	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
-	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
-	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
-	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
-	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
-	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
-	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
-	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
-	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
-	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
-	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
-	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
-	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
-	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
-	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
-	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
-	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
-	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
-	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
-	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
-	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
-	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
-	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
-	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
-	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
-	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
-	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
-	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
-	JMP done49
-next51:
+	BNE next61
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00234 // ldr q20, [x17, #0]
 	WORD $0x3dc00635 // ldr q21, [x17, #16]
@@ -5705,7 +5895,78 @@ next51:
 	WORD $0x4eb3f719 // fmin v25.4s, v24.4s, v19.4s
 	WORD $0x4e33f713 // fmax v19.4s, v24.4s, v19.4s
 	WORD $0x4e37cf33 // fmla v19.4s, v25.4s, v23.4s
-done49:
+	JMP done59
+next61:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next62
+	FMOVS output_low(R0), F20
+	WORD $0x4e040694 // dup v20.4s, v20.s[0]
+	FMOVS output_high(R0), F21
+	WORD $0x4e0406b5 // dup v21.4s, v21.s[0]
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4ea0f6a0 // fmin v0.4s, v21.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4ea1f6a1 // fmin v1.4s, v21.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4ea2f6a2 // fmin v2.4s, v21.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4ea3f6a3 // fmin v3.4s, v21.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4ea4f6a4 // fmin v4.4s, v21.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4ea5f6a5 // fmin v5.4s, v21.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4ea6f6a6 // fmin v6.4s, v21.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4ea7f6a7 // fmin v7.4s, v21.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4ea8f6a8 // fmin v8.4s, v21.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4ea9f6a9 // fmin v9.4s, v21.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4eaaf6aa // fmin v10.4s, v21.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4eabf6ab // fmin v11.4s, v21.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4eacf6ac // fmin v12.4s, v21.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4eadf6ad // fmin v13.4s, v21.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4eaef6ae // fmin v14.4s, v21.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4eaff6af // fmin v15.4s, v21.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4eb0f6b0 // fmin v16.4s, v21.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4eb1f6b1 // fmin v17.4s, v21.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4eb2f6b2 // fmin v18.4s, v21.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+	WORD $0x4eb3f6b3 // fmin v19.4s, v21.4s, v19.4s
+	JMP done59
+next62:
+	WORD $0x6f00e414 // movi v20.2d, #0
+	WORD $0x4e20f680 // fmax v0.4s, v20.4s, v0.4s
+	WORD $0x4e21f681 // fmax v1.4s, v20.4s, v1.4s
+	WORD $0x4e22f682 // fmax v2.4s, v20.4s, v2.4s
+	WORD $0x4e23f683 // fmax v3.4s, v20.4s, v3.4s
+	WORD $0x4e24f684 // fmax v4.4s, v20.4s, v4.4s
+	WORD $0x4e25f685 // fmax v5.4s, v20.4s, v5.4s
+	WORD $0x4e26f686 // fmax v6.4s, v20.4s, v6.4s
+	WORD $0x4e27f687 // fmax v7.4s, v20.4s, v7.4s
+	WORD $0x4e28f688 // fmax v8.4s, v20.4s, v8.4s
+	WORD $0x4e29f689 // fmax v9.4s, v20.4s, v9.4s
+	WORD $0x4e2af68a // fmax v10.4s, v20.4s, v10.4s
+	WORD $0x4e2bf68b // fmax v11.4s, v20.4s, v11.4s
+	WORD $0x4e2cf68c // fmax v12.4s, v20.4s, v12.4s
+	WORD $0x4e2df68d // fmax v13.4s, v20.4s, v13.4s
+	WORD $0x4e2ef68e // fmax v14.4s, v20.4s, v14.4s
+	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
+	WORD $0x4e30f690 // fmax v16.4s, v20.4s, v16.4s
+	WORD $0x4e31f691 // fmax v17.4s, v20.4s, v17.4s
+	WORD $0x4e32f692 // fmax v18.4s, v20.4s, v18.4s
+	WORD $0x4e33f693 // fmax v19.4s, v20.4s, v19.4s
+done59:
 	MOVD output_dstStride(R0), R12
 	LSL $2, R12
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -5735,51 +5996,54 @@ done49:
 	WORD $0x8b0c0021 // add x1, x1, x12
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset52
-	WORD $0x3dc00234 // ldr q20, [x17, #0]
+	BEQ unset63
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06694 // umax v20.4s, v20.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16694 // umax v20.4s, v20.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26694 // umax v20.4s, v20.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36694 // umax v20.4s, v20.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46694 // umax v20.4s, v20.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56694 // umax v20.4s, v20.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66694 // umax v20.4s, v20.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76694 // umax v20.4s, v20.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86694 // umax v20.4s, v20.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96694 // umax v20.4s, v20.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6694 // umax v20.4s, v20.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6694 // umax v20.4s, v20.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6694 // umax v20.4s, v20.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6694 // umax v20.4s, v20.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6694 // umax v20.4s, v20.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6694 // umax v20.4s, v20.4s, v15.4s
 	WORD $0x4eb08610 // add v16.4s, v16.4s, v16.4s
-	WORD $0x6eb06694 // umax v20.4s, v20.4s, v16.4s
 	WORD $0x4eb18631 // add v17.4s, v17.4s, v17.4s
-	WORD $0x6eb16694 // umax v20.4s, v20.4s, v17.4s
 	WORD $0x4eb28652 // add v18.4s, v18.4s, v18.4s
-	WORD $0x6eb26694 // umax v20.4s, v20.4s, v18.4s
 	WORD $0x4eb38673 // add v19.4s, v19.4s, v19.4s
-	WORD $0x6eb36694 // umax v20.4s, v20.4s, v19.4s
+	WORD $0x4ea01c14 // mov v20.16b, v0.16b
+	WORD $0x4ea11c35 // mov v21.16b, v1.16b
+	WORD $0x6ea26694 // umax v20.4s, v20.4s, v2.4s
+	WORD $0x6ea366b5 // umax v21.4s, v21.4s, v3.4s
+	WORD $0x6ea46694 // umax v20.4s, v20.4s, v4.4s
+	WORD $0x6ea566b5 // umax v21.4s, v21.4s, v5.4s
+	WORD $0x6ea66694 // umax v20.4s, v20.4s, v6.4s
+	WORD $0x6ea766b5 // umax v21.4s, v21.4s, v7.4s
+	WORD $0x6ea86694 // umax v20.4s, v20.4s, v8.4s
+	WORD $0x6ea966b5 // umax v21.4s, v21.4s, v9.4s
+	WORD $0x6eaa6694 // umax v20.4s, v20.4s, v10.4s
+	WORD $0x6eab66b5 // umax v21.4s, v21.4s, v11.4s
+	WORD $0x6eac6694 // umax v20.4s, v20.4s, v12.4s
+	WORD $0x6ead66b5 // umax v21.4s, v21.4s, v13.4s
+	WORD $0x6eae6694 // umax v20.4s, v20.4s, v14.4s
+	WORD $0x6eaf66b5 // umax v21.4s, v21.4s, v15.4s
+	WORD $0x6eb06694 // umax v20.4s, v20.4s, v16.4s
+	WORD $0x6eb166b5 // umax v21.4s, v21.4s, v17.4s
+	WORD $0x6eb26694 // umax v20.4s, v20.4s, v18.4s
+	WORD $0x6eb366b5 // umax v21.4s, v21.4s, v19.4s
+	WORD $0x6eb56694 // umax v20.4s, v20.4s, v21.4s
+done64:
+	WORD $0x3dc00236 // ldr q22, [x17, #0]
+	WORD $0x6eb66694 // umax v20.4s, v20.4s, v22.4s
 	WORD $0x3d800234 // str q20, [x17, #0]
-unset52:
-done12:
+unset63:
+done14:
 	WORD $0x9100c063 // add x3, x3, #48
 	WORD $0xf1000884 // subs x4, x4, #2
 	BGE loop1
@@ -5960,44 +6224,6 @@ added3:
 next5:
 	WORD $0xf100063f // cmp x17, #1
 	BNE next6
-	FMOVS output_low(R0), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FMOVS output_high(R0), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-	JMP done4
-next6:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x3dc00631 // ldr q17, [x17, #16]
@@ -6052,6 +6278,65 @@ next6:
 	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
 	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
 	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
+	JMP done4
+next6:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next7
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done4
+next7:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
 done4:
 	MOVD output_dstStride(R0), R6
 	LSL $2, R6
@@ -6077,52 +6362,55 @@ done4:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset7
-	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	BEQ unset8
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x6ea36631 // umax v17.4s, v17.4s, v3.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x6ea56631 // umax v17.4s, v17.4s, v5.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x6ea76631 // umax v17.4s, v17.4s, v7.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x6ea96631 // umax v17.4s, v17.4s, v9.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x6eab6631 // umax v17.4s, v17.4s, v11.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x6ead6631 // umax v17.4s, v17.4s, v13.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x6eaf6631 // umax v17.4s, v17.4s, v15.4s
+	WORD $0x6eb16610 // umax v16.4s, v16.4s, v17.4s
+done9:
+	WORD $0x3dc00232 // ldr q18, [x17, #0]
+	WORD $0x6eb26610 // umax v16.4s, v16.4s, v18.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-unset7:
+unset8:
 	WORD $0xf10010a5 // subs x5, x5, #4
 	BGE loop1
 done2:
 	WORD $0x910010a5 // add x5, x5, #4
 	WORD $0xf10000bf // cmp x5, #0
-	BNE next9
-	JMP done8
-next9:
+	BNE next11
+	JMP done10
+next11:
 	WORD $0xf10004bf // cmp x5, #1
-	BNE next10
+	BNE next12
 	WORD $0x3dc00064 // ldr q4, [x3, #0]
 	WORD $0x3dc01065 // ldr q5, [x3, #64]
 	WORD $0x4e25f480 // fmax v0.4s, v4.4s, v5.4s
@@ -6154,7 +6442,7 @@ next9:
 	WORD $0x91020063 // add x3, x3, #128
 	WORD $0x91020084 // add x4, x4, #128
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added11
+	BEQ added13
 	MOVD output_addStride(R0), R6
 	LSL $2, R6
 	WORD $0x3dc00044 // ldr q4, [x2, #0]
@@ -6166,28 +6454,14 @@ next9:
 	WORD $0x3dc00c44 // ldr q4, [x2, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD $0x8b060042 // add x2, x2, x6
-added11:
+added13:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next13
-	JMP done12
-next13:
+	BNE next15
+	JMP done14
+next15:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next14
-	FMOVS output_low(R0), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FMOVS output_high(R0), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	JMP done12
-next14:
+	BNE next16
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x3dc00625 // ldr q5, [x17, #16]
@@ -6206,7 +6480,30 @@ next14:
 	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
 	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
 	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
-done12:
+	JMP done14
+next16:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next17
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done14
+next17:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+done14:
 	MOVD output_dstStride(R0), R6
 	LSL $2, R6
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -6216,22 +6513,25 @@ done12:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset15
-	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	BEQ unset18
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x6ea364a5 // umax v5.4s, v5.4s, v3.4s
+	WORD $0x6ea56484 // umax v4.4s, v4.4s, v5.4s
+done19:
+	WORD $0x3dc00226 // ldr q6, [x17, #0]
+	WORD $0x6ea66484 // umax v4.4s, v4.4s, v6.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-unset15:
-	JMP done8
-next10:
+unset18:
+	JMP done10
+next12:
 	WORD $0xf10008bf // cmp x5, #2
-	BNE next16
+	BNE next20
 	WORD $0x3dc00068 // ldr q8, [x3, #0]
 	WORD $0x3dc01069 // ldr q9, [x3, #64]
 	WORD $0x4e29f500 // fmax v0.4s, v8.4s, v9.4s
@@ -6291,7 +6591,7 @@ next10:
 	WORD $0x91040063 // add x3, x3, #256
 	WORD $0x91040084 // add x4, x4, #256
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added17
+	BEQ added21
 	MOVD output_addStride(R0), R6
 	LSL $2, R6
 	WORD $0x3dc00048 // ldr q8, [x2, #0]
@@ -6312,36 +6612,14 @@ next10:
 	WORD $0x3dc00c48 // ldr q8, [x2, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x8b060042 // add x2, x2, x6
-added17:
+added21:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next19
-	JMP done18
-next19:
+	BNE next23
+	JMP done22
+next23:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next20
-	FMOVS output_low(R0), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FMOVS output_high(R0), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	JMP done18
-next20:
+	BNE next24
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x3dc00629 // ldr q9, [x17, #16]
@@ -6372,7 +6650,42 @@ next20:
 	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
 	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
 	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
-done18:
+	JMP done22
+next24:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next25
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done22
+next25:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+done22:
 	MOVD output_dstStride(R0), R6
 	LSL $2, R6
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -6387,28 +6700,31 @@ done18:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset21
-	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	BEQ unset26
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x6ea36529 // umax v9.4s, v9.4s, v3.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x6ea56529 // umax v9.4s, v9.4s, v5.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x6ea76529 // umax v9.4s, v9.4s, v7.4s
+	WORD $0x6ea96508 // umax v8.4s, v8.4s, v9.4s
+done27:
+	WORD $0x3dc0022a // ldr q10, [x17, #0]
+	WORD $0x6eaa6508 // umax v8.4s, v8.4s, v10.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-unset21:
-	JMP done8
-next16:
+unset26:
+	JMP done10
+next20:
 	WORD $0x3dc0006c // ldr q12, [x3, #0]
 	WORD $0x3dc0106d // ldr q13, [x3, #64]
 	WORD $0x4e2df580 // fmax v0.4s, v12.4s, v13.4s
@@ -6496,7 +6812,7 @@ next16:
 	WORD $0x91060063 // add x3, x3, #384
 	WORD $0x91060084 // add x4, x4, #384
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added22
+	BEQ added28
 	MOVD output_addStride(R0), R6
 	LSL $2, R6
 	WORD $0x3dc0004c // ldr q12, [x2, #0]
@@ -6526,44 +6842,14 @@ next16:
 	WORD $0x3dc00c4c // ldr q12, [x2, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	WORD $0x8b060042 // add x2, x2, x6
-added22:
+added28:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next24
-	JMP done23
-next24:
+	BNE next30
+	JMP done29
+next30:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next25
-	FMOVS output_low(R0), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FMOVS output_high(R0), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	JMP done23
-next25:
+	BNE next31
 	MOVD output_slope(R0), R17
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x3dc0062d // ldr q13, [x17, #16]
@@ -6606,7 +6892,54 @@ next25:
 	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
 	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
 	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
-done23:
+	JMP done29
+next31:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next32
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done29
+next32:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+done29:
 	MOVD output_dstStride(R0), R6
 	LSL $2, R6
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -6626,33 +6959,36 @@ done23:
 	WORD $0x8b060021 // add x1, x1, x6
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset26
-	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	BEQ unset33
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x6ea365ad // umax v13.4s, v13.4s, v3.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x6ea565ad // umax v13.4s, v13.4s, v5.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x6ea765ad // umax v13.4s, v13.4s, v7.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x6ea965ad // umax v13.4s, v13.4s, v9.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x6eab65ad // umax v13.4s, v13.4s, v11.4s
+	WORD $0x6ead658c // umax v12.4s, v12.4s, v13.4s
+done34:
+	WORD $0x3dc0022e // ldr q14, [x17, #0]
+	WORD $0x6eae658c // umax v12.4s, v12.4s, v14.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-unset26:
-done8:
+unset33:
+done10:
 	RET

@@ -341,26 +341,6 @@ added11:
 next13:
 	CMPQ AX, $1
 	JNE next14
-	VBROADCASTSS output_low(BX), Y8
-	VBROADCASTSS output_high(BX), Y9
-	VMAXPS Y0, Y8, Y0
-	VMINPS Y0, Y9, Y0
-	VMAXPS Y1, Y8, Y1
-	VMINPS Y1, Y9, Y1
-	VMAXPS Y2, Y8, Y2
-	VMINPS Y2, Y9, Y2
-	VMAXPS Y3, Y8, Y3
-	VMINPS Y3, Y9, Y3
-	VMAXPS Y4, Y8, Y4
-	VMINPS Y4, Y9, Y4
-	VMAXPS Y5, Y8, Y5
-	VMINPS Y5, Y9, Y5
-	VMAXPS Y6, Y8, Y6
-	VMINPS Y6, Y9, Y6
-	VMAXPS Y7, Y8, Y7
-	VMINPS Y7, Y9, Y7
-	JMP done12
-next14:
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y8
 	VMOVUPS 32(AX), Y9
@@ -389,6 +369,39 @@ next14:
 	VMINPS Y7, Y10, Y11
 	VMAXPS Y7, Y10, Y7
 	VFMADD231PS Y9, Y11, Y7
+	JMP done12
+next14:
+	CMPQ AX, $2
+	JNE next15
+	VBROADCASTSS output_low(BX), Y8
+	VBROADCASTSS output_high(BX), Y9
+	VMAXPS Y0, Y8, Y0
+	VMINPS Y0, Y9, Y0
+	VMAXPS Y1, Y8, Y1
+	VMINPS Y1, Y9, Y1
+	VMAXPS Y2, Y8, Y2
+	VMINPS Y2, Y9, Y2
+	VMAXPS Y3, Y8, Y3
+	VMINPS Y3, Y9, Y3
+	VMAXPS Y4, Y8, Y4
+	VMINPS Y4, Y9, Y4
+	VMAXPS Y5, Y8, Y5
+	VMINPS Y5, Y9, Y5
+	VMAXPS Y6, Y8, Y6
+	VMINPS Y6, Y9, Y6
+	VMAXPS Y7, Y8, Y7
+	VMINPS Y7, Y9, Y7
+	JMP done12
+next15:
+	VXORPS Y8, Y8, Y8
+	VMAXPS Y0, Y8, Y0
+	VMAXPS Y1, Y8, Y1
+	VMAXPS Y2, Y8, Y2
+	VMAXPS Y3, Y8, Y3
+	VMAXPS Y4, Y8, Y4
+	VMAXPS Y5, Y8, Y5
+	VMAXPS Y6, Y8, Y6
+	VMAXPS Y7, Y8, Y7
 done12:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
@@ -406,42 +419,61 @@ done12:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ unset15
-	VMOVUPS 0(AX), Y8
-	VPADDD Y0, Y0, Y0
-	VPMAXUD Y0, Y8, Y8
-	VPADDD Y1, Y1, Y1
-	VPMAXUD Y1, Y8, Y8
-	VPADDD Y2, Y2, Y2
+	JEQ unset16
+	CMPQ output_finish(BX), $const_finishClamp
+	JLT signed18
+	VMOVAPS Y0, Y8
+	VMOVAPS Y1, Y9
 	VPMAXUD Y2, Y8, Y8
-	VPADDD Y3, Y3, Y3
-	VPMAXUD Y3, Y8, Y8
-	VPADDD Y4, Y4, Y4
+	VPMAXUD Y3, Y9, Y9
 	VPMAXUD Y4, Y8, Y8
-	VPADDD Y5, Y5, Y5
-	VPMAXUD Y5, Y8, Y8
-	VPADDD Y6, Y6, Y6
+	VPMAXUD Y5, Y9, Y9
 	VPMAXUD Y6, Y8, Y8
+	VPMAXUD Y7, Y9, Y9
+	VPMAXUD Y9, Y8, Y8
+	VTESTPS Y8, Y8
+	JNE signed18
+	VPADDD Y8, Y8, Y8
+	JMP done17
+signed18:
+	VPADDD Y0, Y0, Y0
+	VPADDD Y1, Y1, Y1
+	VPADDD Y2, Y2, Y2
+	VPADDD Y3, Y3, Y3
+	VPADDD Y4, Y4, Y4
+	VPADDD Y5, Y5, Y5
+	VPADDD Y6, Y6, Y6
 	VPADDD Y7, Y7, Y7
-	VPMAXUD Y7, Y8, Y8
+	VMOVAPS Y0, Y8
+	VMOVAPS Y1, Y9
+	VPMAXUD Y2, Y8, Y8
+	VPMAXUD Y3, Y9, Y9
+	VPMAXUD Y4, Y8, Y8
+	VPMAXUD Y5, Y9, Y9
+	VPMAXUD Y6, Y8, Y8
+	VPMAXUD Y7, Y9, Y9
+	VPMAXUD Y9, Y8, Y8
+done17:
+	VMOVUPS 0(AX), Y10
+	VPMAXUD Y10, Y8, Y8
 	VMOVUPS Y8, 0(AX)
-unset15:
+unset16:
 unset10:
 	SUBQ $4, R12
 	JGE loop2
 done3:
 	ADDQ $4, R12
 	CMPQ R12, $0
-	JNE next17
-	JMP done16
-next17:
+	JNE next20
+	JMP done19
+next20:
 	CMPQ R12, $1
-	JNE next18
+	JNE next21
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop19:
+loop22:
 	VMOVDQU 256(R13), Y9
 	VPBROADCASTD 32(DI), Y8
 	VMOVDQU 288(R13), Y7
@@ -499,44 +531,44 @@ loop19:
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop19
+	JNE loop22
 	MOVQ intOperands_carries(SI), AX
 	CMPQ AX, $0
-	JEQ unset20
+	JEQ unset23
 	MOVQ AX, R13
 	MOVQ intCarries_plus(R13), AX
 	CMPQ AX, $0
-	JEQ unset21
+	JEQ unset24
 	ADDQ R11, AX
 	VPADDD 0(AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
-unset21:
+unset24:
 	MOVQ intCarries_alsoPlus(R13), AX
 	CMPQ AX, $0
-	JEQ unset22
+	JEQ unset25
 	ADDQ R11, AX
 	VPADDD 0(AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
-unset22:
+unset25:
 	MOVQ intCarries_minus(R13), AX
 	CMPQ AX, $0
-	JEQ unset23
+	JEQ unset26
 	ADDQ R11, AX
 	VPSUBD 0(AX), Y0, Y0
 	VPSUBD 32(AX), Y1, Y1
-unset23:
+unset26:
 	MOVQ intCarries_keep(R13), AX
 	CMPQ AX, $0
-	JEQ unset24
+	JEQ unset27
 	ADDQ R11, AX
 	VMOVDQU Y0, 0(AX)
 	VMOVDQU Y1, 32(AX)
-unset24:
+unset27:
 	ADDQ $256, R11
-unset20:
+unset23:
 	MOVQ intOperands_columns(SI), AX
 	CMPQ AX, $0
-	JEQ unset25
+	JEQ unset28
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y2
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y3
 	VCVTDQ2PS Y0, Y0
@@ -546,7 +578,7 @@ unset20:
 	VCVTDQ2PS Y1, Y1
 	VFMADD213PS Y3, Y2, Y1
 	CMPQ DX, $0
-	JEQ added26
+	JEQ added29
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y2
@@ -554,22 +586,14 @@ unset20:
 	VMOVUPS 32(DX), Y2
 	VADDPS Y2, Y1, Y1
 	ADDQ R13, DX
-added26:
+added29:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next28
-	JMP done27
-next28:
+	JNE next31
+	JMP done30
+next31:
 	CMPQ AX, $1
-	JNE next29
-	VBROADCASTSS output_low(BX), Y2
-	VBROADCASTSS output_high(BX), Y3
-	VMAXPS Y0, Y2, Y0
-	VMINPS Y0, Y3, Y0
-	VMAXPS Y1, Y2, Y1
-	VMINPS Y1, Y3, Y1
-	JMP done27
-next29:
+	JNE next32
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y2
 	VMOVUPS 32(AX), Y3
@@ -580,7 +604,22 @@ next29:
 	VMINPS Y1, Y4, Y5
 	VMAXPS Y1, Y4, Y1
 	VFMADD231PS Y3, Y5, Y1
-done27:
+	JMP done30
+next32:
+	CMPQ AX, $2
+	JNE next33
+	VBROADCASTSS output_low(BX), Y2
+	VBROADCASTSS output_high(BX), Y3
+	VMAXPS Y0, Y2, Y0
+	VMINPS Y0, Y3, Y0
+	VMAXPS Y1, Y2, Y1
+	VMINPS Y1, Y3, Y1
+	JMP done30
+next33:
+	VXORPS Y2, Y2, Y2
+	VMAXPS Y0, Y2, Y0
+	VMAXPS Y1, Y2, Y1
+done30:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -588,26 +627,39 @@ done27:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ unset30
-	VMOVUPS 0(AX), Y2
+	JEQ unset34
+	CMPQ output_finish(BX), $const_finishClamp
+	JLT signed36
+	VMOVAPS Y0, Y2
+	VMOVAPS Y1, Y3
+	VPMAXUD Y3, Y2, Y2
+	VTESTPS Y2, Y2
+	JNE signed36
+	VPADDD Y2, Y2, Y2
+	JMP done35
+signed36:
 	VPADDD Y0, Y0, Y0
-	VPMAXUD Y0, Y2, Y2
 	VPADDD Y1, Y1, Y1
-	VPMAXUD Y1, Y2, Y2
+	VMOVAPS Y0, Y2
+	VMOVAPS Y1, Y3
+	VPMAXUD Y3, Y2, Y2
+done35:
+	VMOVUPS 0(AX), Y4
+	VPMAXUD Y4, Y2, Y2
 	VMOVUPS Y2, 0(AX)
-unset30:
-unset25:
-	JMP done16
-next18:
+unset34:
+unset28:
+	JMP done19
+next21:
 	CMPQ R12, $2
-	JNE next31
+	JNE next37
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	VPBROADCASTD 4(R8), Y2
 	VPBROADCASTD 4(R8), Y3
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop32:
+loop38:
 	VMOVDQU 256(R13), Y11
 	VPBROADCASTD 32(DI), Y10
 	VMOVDQU 288(R13), Y9
@@ -705,52 +757,52 @@ loop32:
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop32
+	JNE loop38
 	MOVQ intOperands_carries(SI), AX
 	CMPQ AX, $0
-	JEQ unset33
+	JEQ unset39
 	MOVQ AX, R13
 	MOVQ intCarries_plus(R13), AX
 	CMPQ AX, $0
-	JEQ unset34
+	JEQ unset40
 	ADDQ R11, AX
 	VPADDD 0(AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
 	VPADDD 64(AX), Y2, Y2
 	VPADDD 96(AX), Y3, Y3
-unset34:
+unset40:
 	MOVQ intCarries_alsoPlus(R13), AX
 	CMPQ AX, $0
-	JEQ unset35
+	JEQ unset41
 	ADDQ R11, AX
 	VPADDD 0(AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
 	VPADDD 64(AX), Y2, Y2
 	VPADDD 96(AX), Y3, Y3
-unset35:
+unset41:
 	MOVQ intCarries_minus(R13), AX
 	CMPQ AX, $0
-	JEQ unset36
+	JEQ unset42
 	ADDQ R11, AX
 	VPSUBD 0(AX), Y0, Y0
 	VPSUBD 32(AX), Y1, Y1
 	VPSUBD 64(AX), Y2, Y2
 	VPSUBD 96(AX), Y3, Y3
-unset36:
+unset42:
 	MOVQ intCarries_keep(R13), AX
 	CMPQ AX, $0
-	JEQ unset37
+	JEQ unset43
 	ADDQ R11, AX
 	VMOVDQU Y0, 0(AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
 	VMOVDQU Y3, 96(AX)
-unset37:
+unset43:
 	ADDQ $256, R11
-unset33:
+unset39:
 	MOVQ intOperands_columns(SI), AX
 	CMPQ AX, $0
-	JEQ unset38
+	JEQ unset44
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y4
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y5
 	VCVTDQ2PS Y0, Y0
@@ -764,7 +816,7 @@ unset33:
 	VCVTDQ2PS Y3, Y3
 	VFMADD213PS Y5, Y4, Y3
 	CMPQ DX, $0
-	JEQ added39
+	JEQ added45
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y4
@@ -777,26 +829,14 @@ unset33:
 	VMOVUPS 32(DX), Y4
 	VADDPS Y4, Y3, Y3
 	ADDQ R13, DX
-added39:
+added45:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next41
-	JMP done40
-next41:
+	JNE next47
+	JMP done46
+next47:
 	CMPQ AX, $1
-	JNE next42
-	VBROADCASTSS output_low(BX), Y4
-	VBROADCASTSS output_high(BX), Y5
-	VMAXPS Y0, Y4, Y0
-	VMINPS Y0, Y5, Y0
-	VMAXPS Y1, Y4, Y1
-	VMINPS Y1, Y5, Y1
-	VMAXPS Y2, Y4, Y2
-	VMINPS Y2, Y5, Y2
-	VMAXPS Y3, Y4, Y3
-	VMINPS Y3, Y5, Y3
-	JMP done40
-next42:
+	JNE next48
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y4
 	VMOVUPS 32(AX), Y5
@@ -813,7 +853,28 @@ next42:
 	VMINPS Y3, Y6, Y7
 	VMAXPS Y3, Y6, Y3
 	VFMADD231PS Y5, Y7, Y3
-done40:
+	JMP done46
+next48:
+	CMPQ AX, $2
+	JNE next49
+	VBROADCASTSS output_low(BX), Y4
+	VBROADCASTSS output_high(BX), Y5
+	VMAXPS Y0, Y4, Y0
+	VMINPS Y0, Y5, Y0
+	VMAXPS Y1, Y4, Y1
+	VMINPS Y1, Y5, Y1
+	VMAXPS Y2, Y4, Y2
+	VMINPS Y2, Y5, Y2
+	VMAXPS Y3, Y4, Y3
+	VMINPS Y3, Y5, Y3
+	JMP done46
+next49:
+	VXORPS Y4, Y4, Y4
+	VMAXPS Y0, Y4, Y0
+	VMAXPS Y1, Y4, Y1
+	VMAXPS Y2, Y4, Y2
+	VMAXPS Y3, Y4, Y3
+done46:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -824,21 +885,36 @@ done40:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ unset43
-	VMOVUPS 0(AX), Y4
-	VPADDD Y0, Y0, Y0
-	VPMAXUD Y0, Y4, Y4
-	VPADDD Y1, Y1, Y1
-	VPMAXUD Y1, Y4, Y4
-	VPADDD Y2, Y2, Y2
+	JEQ unset50
+	CMPQ output_finish(BX), $const_finishClamp
+	JLT signed52
+	VMOVAPS Y0, Y4
+	VMOVAPS Y1, Y5
 	VPMAXUD Y2, Y4, Y4
+	VPMAXUD Y3, Y5, Y5
+	VPMAXUD Y5, Y4, Y4
+	VTESTPS Y4, Y4
+	JNE signed52
+	VPADDD Y4, Y4, Y4
+	JMP done51
+signed52:
+	VPADDD Y0, Y0, Y0
+	VPADDD Y1, Y1, Y1
+	VPADDD Y2, Y2, Y2
 	VPADDD Y3, Y3, Y3
-	VPMAXUD Y3, Y4, Y4
+	VMOVAPS Y0, Y4
+	VMOVAPS Y1, Y5
+	VPMAXUD Y2, Y4, Y4
+	VPMAXUD Y3, Y5, Y5
+	VPMAXUD Y5, Y4, Y4
+done51:
+	VMOVUPS 0(AX), Y6
+	VPMAXUD Y6, Y4, Y4
 	VMOVUPS Y4, 0(AX)
-unset43:
-unset38:
-	JMP done16
-next31:
+unset50:
+unset44:
+	JMP done19
+next37:
 	VPBROADCASTD 0(R8), Y0
 	VPBROADCASTD 0(R8), Y1
 	VPBROADCASTD 4(R8), Y2
@@ -847,7 +923,7 @@ next31:
 	VPBROADCASTD 8(R8), Y5
 	ADDQ $16, R8
 	MOVQ intOperands_b(SI), R13
-loop44:
+loop53:
 	VMOVDQU 256(R13), Y13
 	VPBROADCASTD 32(DI), Y12
 	VMOVDQU 288(R13), Y11
@@ -985,14 +1061,14 @@ loop44:
 	ADDQ $128, DI
 	ADDQ $512, R13
 	CMPQ R13, R9
-	JNE loop44
+	JNE loop53
 	MOVQ intOperands_carries(SI), AX
 	CMPQ AX, $0
-	JEQ unset45
+	JEQ unset54
 	MOVQ AX, R13
 	MOVQ intCarries_plus(R13), AX
 	CMPQ AX, $0
-	JEQ unset46
+	JEQ unset55
 	ADDQ R11, AX
 	VPADDD 0(AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
@@ -1000,10 +1076,10 @@ loop44:
 	VPADDD 96(AX), Y3, Y3
 	VPADDD 128(AX), Y4, Y4
 	VPADDD 160(AX), Y5, Y5
-unset46:
+unset55:
 	MOVQ intCarries_alsoPlus(R13), AX
 	CMPQ AX, $0
-	JEQ unset47
+	JEQ unset56
 	ADDQ R11, AX
 	VPADDD 0(AX), Y0, Y0
 	VPADDD 32(AX), Y1, Y1
@@ -1011,10 +1087,10 @@ unset46:
 	VPADDD 96(AX), Y3, Y3
 	VPADDD 128(AX), Y4, Y4
 	VPADDD 160(AX), Y5, Y5
-unset47:
+unset56:
 	MOVQ intCarries_minus(R13), AX
 	CMPQ AX, $0
-	JEQ unset48
+	JEQ unset57
 	ADDQ R11, AX
 	VPSUBD 0(AX), Y0, Y0
 	VPSUBD 32(AX), Y1, Y1
@@ -1022,10 +1098,10 @@ unset47:
 	VPSUBD 96(AX), Y3, Y3
 	VPSUBD 128(AX), Y4, Y4
 	VPSUBD 160(AX), Y5, Y5
-unset48:
+unset57:
 	MOVQ intCarries_keep(R13), AX
 	CMPQ AX, $0
-	JEQ unset49
+	JEQ unset58
 	ADDQ R11, AX
 	VMOVDQU Y0, 0(AX)
 	VMOVDQU Y1, 32(AX)
@@ -1033,12 +1109,12 @@ unset48:
 	VMOVDQU Y3, 96(AX)
 	VMOVDQU Y4, 128(AX)
 	VMOVDQU Y5, 160(AX)
-unset49:
+unset58:
 	ADDQ $256, R11
-unset45:
+unset54:
 	MOVQ intOperands_columns(SI), AX
 	CMPQ AX, $0
-	JEQ unset50
+	JEQ unset59
 	VMOVUPS intOperands_finish+intColumns_scales+0(SI), Y6
 	VMOVUPS intOperands_finish+intColumns_offsets+0(SI), Y7
 	VCVTDQ2PS Y0, Y0
@@ -1056,7 +1132,7 @@ unset45:
 	VCVTDQ2PS Y5, Y5
 	VFMADD213PS Y7, Y6, Y5
 	CMPQ DX, $0
-	JEQ added51
+	JEQ added60
 	MOVQ output_addStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS 0(DX), Y6
@@ -1074,30 +1150,14 @@ unset45:
 	VMOVUPS 32(DX), Y6
 	VADDPS Y6, Y5, Y5
 	ADDQ R13, DX
-added51:
+added60:
 	MOVQ output_finish(BX), AX
 	CMPQ AX, $0
-	JNE next53
-	JMP done52
-next53:
+	JNE next62
+	JMP done61
+next62:
 	CMPQ AX, $1
-	JNE next54
-	VBROADCASTSS output_low(BX), Y6
-	VBROADCASTSS output_high(BX), Y7
-	VMAXPS Y0, Y6, Y0
-	VMINPS Y0, Y7, Y0
-	VMAXPS Y1, Y6, Y1
-	VMINPS Y1, Y7, Y1
-	VMAXPS Y2, Y6, Y2
-	VMINPS Y2, Y7, Y2
-	VMAXPS Y3, Y6, Y3
-	VMINPS Y3, Y7, Y3
-	VMAXPS Y4, Y6, Y4
-	VMINPS Y4, Y7, Y4
-	VMAXPS Y5, Y6, Y5
-	VMINPS Y5, Y7, Y5
-	JMP done52
-next54:
+	JNE next63
 	MOVQ output_slope(BX), AX
 	VMOVUPS 0(AX), Y6
 	VMOVUPS 32(AX), Y7
@@ -1120,7 +1180,34 @@ next54:
 	VMINPS Y5, Y8, Y9
 	VMAXPS Y5, Y8, Y5
 	VFMADD231PS Y7, Y9, Y5
-done52:
+	JMP done61
+next63:
+	CMPQ AX, $2
+	JNE next64
+	VBROADCASTSS output_low(BX), Y6
+	VBROADCASTSS output_high(BX), Y7
+	VMAXPS Y0, Y6, Y0
+	VMINPS Y0, Y7, Y0
+	VMAXPS Y1, Y6, Y1
+	VMINPS Y1, Y7, Y1
+	VMAXPS Y2, Y6, Y2
+	VMINPS Y2, Y7, Y2
+	VMAXPS Y3, Y6, Y3
+	VMINPS Y3, Y7, Y3
+	VMAXPS Y4, Y6, Y4
+	VMINPS Y4, Y7, Y4
+	VMAXPS Y5, Y6, Y5
+	VMINPS Y5, Y7, Y5
+	JMP done61
+next64:
+	VXORPS Y6, Y6, Y6
+	VMAXPS Y0, Y6, Y0
+	VMAXPS Y1, Y6, Y1
+	VMAXPS Y2, Y6, Y2
+	VMAXPS Y3, Y6, Y3
+	VMAXPS Y4, Y6, Y4
+	VMAXPS Y5, Y6, Y5
+done61:
 	MOVQ output_dstStride(BX), R13
 	SHLQ $2, R13
 	VMOVUPS Y0, 0(CX)
@@ -1134,24 +1221,41 @@ done52:
 	ADDQ R13, CX
 	MOVQ output_peak(BX), AX
 	CMPQ AX, $0
-	JEQ unset55
-	VMOVUPS 0(AX), Y6
-	VPADDD Y0, Y0, Y0
-	VPMAXUD Y0, Y6, Y6
-	VPADDD Y1, Y1, Y1
-	VPMAXUD Y1, Y6, Y6
-	VPADDD Y2, Y2, Y2
+	JEQ unset65
+	CMPQ output_finish(BX), $const_finishClamp
+	JLT signed67
+	VMOVAPS Y0, Y6
+	VMOVAPS Y1, Y7
 	VPMAXUD Y2, Y6, Y6
-	VPADDD Y3, Y3, Y3
-	VPMAXUD Y3, Y6, Y6
-	VPADDD Y4, Y4, Y4
+	VPMAXUD Y3, Y7, Y7
 	VPMAXUD Y4, Y6, Y6
+	VPMAXUD Y5, Y7, Y7
+	VPMAXUD Y7, Y6, Y6
+	VTESTPS Y6, Y6
+	JNE signed67
+	VPADDD Y6, Y6, Y6
+	JMP done66
+signed67:
+	VPADDD Y0, Y0, Y0
+	VPADDD Y1, Y1, Y1
+	VPADDD Y2, Y2, Y2
+	VPADDD Y3, Y3, Y3
+	VPADDD Y4, Y4, Y4
 	VPADDD Y5, Y5, Y5
-	VPMAXUD Y5, Y6, Y6
+	VMOVAPS Y0, Y6
+	VMOVAPS Y1, Y7
+	VPMAXUD Y2, Y6, Y6
+	VPMAXUD Y3, Y7, Y7
+	VPMAXUD Y4, Y6, Y6
+	VPMAXUD Y5, Y7, Y7
+	VPMAXUD Y7, Y6, Y6
+done66:
+	VMOVUPS 0(AX), Y8
+	VPMAXUD Y8, Y6, Y6
 	VMOVUPS Y6, 0(AX)
-unset55:
-unset50:
-done16:
+unset65:
+unset59:
+done19:
 	VZEROUPPER
 	RET
 

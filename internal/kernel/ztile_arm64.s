@@ -227,44 +227,6 @@ added8:
 next10:
 	WORD $0xf100063f // cmp x17, #1
 	BNE next11
-	FMOVS output_low(R0), F16
-	WORD $0x4e040610 // dup v16.4s, v16.s[0]
-	FMOVS output_high(R0), F17
-	WORD $0x4e040631 // dup v17.4s, v17.s[0]
-	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
-	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
-	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
-	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
-	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
-	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
-	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
-	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
-	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
-	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
-	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
-	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
-	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
-	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
-	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
-	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
-	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
-	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
-	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
-	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
-	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
-	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
-	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
-	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
-	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
-	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
-	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
-	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
-	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
-	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
-	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
-	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
-	JMP done9
-next11:
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00230 // ldr q16, [x17, #0]
 	WORD $0x3dc00631 // ldr q17, [x17, #16]
@@ -319,6 +281,65 @@ next11:
 	WORD $0x4eaff695 // fmin v21.4s, v20.4s, v15.4s
 	WORD $0x4e2ff68f // fmax v15.4s, v20.4s, v15.4s
 	WORD $0x4e33ceaf // fmla v15.4s, v21.4s, v19.4s
+	JMP done9
+next11:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next12
+	FMOVS output_low(R0), F16
+	WORD $0x4e040610 // dup v16.4s, v16.s[0]
+	FMOVS output_high(R0), F17
+	WORD $0x4e040631 // dup v17.4s, v17.s[0]
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4ea0f620 // fmin v0.4s, v17.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4ea1f621 // fmin v1.4s, v17.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4ea2f622 // fmin v2.4s, v17.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4ea3f623 // fmin v3.4s, v17.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4ea4f624 // fmin v4.4s, v17.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4ea5f625 // fmin v5.4s, v17.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4ea6f626 // fmin v6.4s, v17.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4ea7f627 // fmin v7.4s, v17.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4ea8f628 // fmin v8.4s, v17.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4ea9f629 // fmin v9.4s, v17.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4eaaf62a // fmin v10.4s, v17.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4eabf62b // fmin v11.4s, v17.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4eacf62c // fmin v12.4s, v17.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4eadf62d // fmin v13.4s, v17.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4eaef62e // fmin v14.4s, v17.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
+	WORD $0x4eaff62f // fmin v15.4s, v17.4s, v15.4s
+	JMP done9
+next12:
+	WORD $0x6f00e410 // movi v16.2d, #0
+	WORD $0x4e20f600 // fmax v0.4s, v16.4s, v0.4s
+	WORD $0x4e21f601 // fmax v1.4s, v16.4s, v1.4s
+	WORD $0x4e22f602 // fmax v2.4s, v16.4s, v2.4s
+	WORD $0x4e23f603 // fmax v3.4s, v16.4s, v3.4s
+	WORD $0x4e24f604 // fmax v4.4s, v16.4s, v4.4s
+	WORD $0x4e25f605 // fmax v5.4s, v16.4s, v5.4s
+	WORD $0x4e26f606 // fmax v6.4s, v16.4s, v6.4s
+	WORD $0x4e27f607 // fmax v7.4s, v16.4s, v7.4s
+	WORD $0x4e28f608 // fmax v8.4s, v16.4s, v8.4s
+	WORD $0x4e29f609 // fmax v9.4s, v16.4s, v9.4s
+	WORD $0x4e2af60a // fmax v10.4s, v16.4s, v10.4s
+	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
+	WORD $0x4e2cf60c // fmax v12.4s, v16.4s, v12.4s
+	WORD $0x4e2df60d // fmax v13.4s, v16.4s, v13.4s
+	WORD $0x4e2ef60e // fmax v14.4s, v16.4s, v14.4s
+	WORD $0x4e2ff60f // fmax v15.4s, v16.4s, v15.4s
 done9:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
@@ -344,52 +365,55 @@ done9:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset12
-	WORD $0x3dc00230 // ldr q16, [x17, #0]
+	BEQ unset13
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06610 // umax v16.4s, v16.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16610 // umax v16.4s, v16.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36610 // umax v16.4s, v16.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56610 // umax v16.4s, v16.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76610 // umax v16.4s, v16.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea96610 // umax v16.4s, v16.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab6610 // umax v16.4s, v16.4s, v11.4s
 	WORD $0x4eac858c // add v12.4s, v12.4s, v12.4s
-	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
 	WORD $0x4ead85ad // add v13.4s, v13.4s, v13.4s
-	WORD $0x6ead6610 // umax v16.4s, v16.4s, v13.4s
 	WORD $0x4eae85ce // add v14.4s, v14.4s, v14.4s
-	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
 	WORD $0x4eaf85ef // add v15.4s, v15.4s, v15.4s
-	WORD $0x6eaf6610 // umax v16.4s, v16.4s, v15.4s
+	WORD $0x4ea01c10 // mov v16.16b, v0.16b
+	WORD $0x4ea11c31 // mov v17.16b, v1.16b
+	WORD $0x6ea26610 // umax v16.4s, v16.4s, v2.4s
+	WORD $0x6ea36631 // umax v17.4s, v17.4s, v3.4s
+	WORD $0x6ea46610 // umax v16.4s, v16.4s, v4.4s
+	WORD $0x6ea56631 // umax v17.4s, v17.4s, v5.4s
+	WORD $0x6ea66610 // umax v16.4s, v16.4s, v6.4s
+	WORD $0x6ea76631 // umax v17.4s, v17.4s, v7.4s
+	WORD $0x6ea86610 // umax v16.4s, v16.4s, v8.4s
+	WORD $0x6ea96631 // umax v17.4s, v17.4s, v9.4s
+	WORD $0x6eaa6610 // umax v16.4s, v16.4s, v10.4s
+	WORD $0x6eab6631 // umax v17.4s, v17.4s, v11.4s
+	WORD $0x6eac6610 // umax v16.4s, v16.4s, v12.4s
+	WORD $0x6ead6631 // umax v17.4s, v17.4s, v13.4s
+	WORD $0x6eae6610 // umax v16.4s, v16.4s, v14.4s
+	WORD $0x6eaf6631 // umax v17.4s, v17.4s, v15.4s
+	WORD $0x6eb16610 // umax v16.4s, v16.4s, v17.4s
+done14:
+	WORD $0x3dc00232 // ldr q18, [x17, #0]
+	WORD $0x6eb26610 // umax v16.4s, v16.4s, v18.4s
 	WORD $0x3d800230 // str q16, [x17, #0]
-unset12:
+unset13:
 	WORD $0xf10010c6 // subs x6, x6, #4
 	BGE loop1
 done2:
 	WORD $0x910010c6 // add x6, x6, #4
 	WORD $0xf10000df // cmp x6, #0
-	BNE next14
-	JMP done13
-next14:
+	BNE next16
+	JMP done15
+next16:
 	WORD $0xf10004df // cmp x6, #1
-	BNE next15
+	BNE next17
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -404,11 +428,11 @@ next14:
 	WORD $0x8b090108 // add x8, x8, x9
 	MOVD floatOperands_b(R3), R8
 	MOVD floatOperands_runs(R3), R9
-run16:
+run18:
 	MOVD floatOperands_run(R3), R10
 	WORD $0xf100114a // subs x10, x10, #4
-	BLT done18
-loop17:
+	BLT done20
+loop19:
 	WORD $0xad401905 // ldp q5, q6, [x8, #0]
 	WORD $0xad412107 // ldp q7, q8, [x8, #32]
 	WORD $0x3cc104e4 // ldr q4, [x7], #16
@@ -436,12 +460,12 @@ loop17:
 	WORD $0x4fa41983 // fmla v3.4s, v12.4s, v4.s[3]
 	WORD $0x91040108 // add x8, x8, #256
 	WORD $0xf100114a // subs x10, x10, #4
-	BGE loop17
-done18:
+	BGE loop19
+done20:
 	WORD $0x9100114a // add x10, x10, #4
 	WORD $0xf100054a // subs x10, x10, #1
-	BLT done20
-loop19:
+	BLT done22
+loop21:
 	WORD $0xad401905 // ldp q5, q6, [x8, #0]
 	WORD $0xad412107 // ldp q7, q8, [x8, #32]
 	WORD $0xbc4044e4 // ldr s4, [x7], #4
@@ -451,15 +475,15 @@ loop19:
 	WORD $0x4f841103 // fmla v3.4s, v8.4s, v4.s[0]
 	WORD $0x91010108 // add x8, x8, #64
 	WORD $0xf100054a // subs x10, x10, #1
-	BGE loop19
-done20:
+	BGE loop21
+done22:
 	WORD $0x9100054a // add x10, x10, #1
 	MOVD floatOperands_gapBytes(R3), R10
 	WORD $0x8b0a00e7 // add x7, x7, x10
 	WORD $0xf1000529 // subs x9, x9, #1
-	BGT run16
+	BGT run18
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added21
+	BEQ added23
 	MOVD output_addStride(R0), R7
 	LSL $2, R7
 	WORD $0x3dc00044 // ldr q4, [x2, #0]
@@ -471,28 +495,14 @@ done20:
 	WORD $0x3dc00c44 // ldr q4, [x2, #48]
 	WORD $0x4e24d463 // fadd v3.4s, v3.4s, v4.4s
 	WORD $0x8b070042 // add x2, x2, x7
-added21:
+added23:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next23
-	JMP done22
-next23:
+	BNE next25
+	JMP done24
+next25:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next24
-	FMOVS output_low(R0), F4
-	WORD $0x4e040484 // dup v4.4s, v4.s[0]
-	FMOVS output_high(R0), F5
-	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
-	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
-	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
-	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
-	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
-	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
-	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
-	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
-	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
-	JMP done22
-next24:
+	BNE next26
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00224 // ldr q4, [x17, #0]
 	WORD $0x3dc00625 // ldr q5, [x17, #16]
@@ -511,7 +521,30 @@ next24:
 	WORD $0x4ea3f509 // fmin v9.4s, v8.4s, v3.4s
 	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
 	WORD $0x4e27cd23 // fmla v3.4s, v9.4s, v7.4s
-done22:
+	JMP done24
+next26:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next27
+	FMOVS output_low(R0), F4
+	WORD $0x4e040484 // dup v4.4s, v4.s[0]
+	FMOVS output_high(R0), F5
+	WORD $0x4e0404a5 // dup v5.4s, v5.s[0]
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4ea0f4a0 // fmin v0.4s, v5.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4ea1f4a1 // fmin v1.4s, v5.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4ea2f4a2 // fmin v2.4s, v5.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+	WORD $0x4ea3f4a3 // fmin v3.4s, v5.4s, v3.4s
+	JMP done24
+next27:
+	WORD $0x6f00e404 // movi v4.2d, #0
+	WORD $0x4e20f480 // fmax v0.4s, v4.4s, v0.4s
+	WORD $0x4e21f481 // fmax v1.4s, v4.4s, v1.4s
+	WORD $0x4e22f482 // fmax v2.4s, v4.4s, v2.4s
+	WORD $0x4e23f483 // fmax v3.4s, v4.4s, v3.4s
+done24:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -521,22 +554,25 @@ done22:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset25
-	WORD $0x3dc00224 // ldr q4, [x17, #0]
+	BEQ unset28
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06484 // umax v4.4s, v4.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16484 // umax v4.4s, v4.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36484 // umax v4.4s, v4.4s, v3.4s
+	WORD $0x4ea01c04 // mov v4.16b, v0.16b
+	WORD $0x4ea11c25 // mov v5.16b, v1.16b
+	WORD $0x6ea26484 // umax v4.4s, v4.4s, v2.4s
+	WORD $0x6ea364a5 // umax v5.4s, v5.4s, v3.4s
+	WORD $0x6ea56484 // umax v4.4s, v4.4s, v5.4s
+done29:
+	WORD $0x3dc00226 // ldr q6, [x17, #0]
+	WORD $0x6ea66484 // umax v4.4s, v4.4s, v6.4s
 	WORD $0x3d800224 // str q4, [x17, #0]
-unset25:
-	JMP done13
-next15:
+unset28:
+	JMP done15
+next17:
 	WORD $0xf10008df // cmp x6, #2
-	BNE next26
+	BNE next30
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -559,11 +595,11 @@ next15:
 	WORD $0x8b0a0129 // add x9, x9, x10
 	MOVD floatOperands_b(R3), R9
 	MOVD floatOperands_runs(R3), R10
-run27:
+run31:
 	MOVD floatOperands_run(R3), R11
 	WORD $0xf100116b // subs x11, x11, #4
-	BLT done29
-loop28:
+	BLT done33
+loop32:
 	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0xad41352c // ldp q12, q13, [x9, #32]
 	WORD $0x3cc104e8 // ldr q8, [x7], #16
@@ -608,12 +644,12 @@ loop28:
 	WORD $0x4fa91a27 // fmla v7.4s, v17.4s, v9.s[3]
 	WORD $0x91040129 // add x9, x9, #256
 	WORD $0xf100116b // subs x11, x11, #4
-	BGE loop28
-done29:
+	BGE loop32
+done33:
 	WORD $0x9100116b // add x11, x11, #4
 	WORD $0xf100056b // subs x11, x11, #1
-	BLT done31
-loop30:
+	BLT done35
+loop34:
 	WORD $0xad402d2a // ldp q10, q11, [x9, #0]
 	WORD $0xad41352c // ldp q12, q13, [x9, #32]
 	WORD $0xbc4044e8 // ldr s8, [x7], #4
@@ -628,16 +664,16 @@ loop30:
 	WORD $0x4f8911a7 // fmla v7.4s, v13.4s, v9.s[0]
 	WORD $0x91010129 // add x9, x9, #64
 	WORD $0xf100056b // subs x11, x11, #1
-	BGE loop30
-done31:
+	BGE loop34
+done35:
 	WORD $0x9100056b // add x11, x11, #1
 	MOVD floatOperands_gapBytes(R3), R11
 	WORD $0x8b0b00e7 // add x7, x7, x11
 	WORD $0x8b0b0108 // add x8, x8, x11
 	WORD $0xf100054a // subs x10, x10, #1
-	BGT run27
+	BGT run31
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added32
+	BEQ added36
 	MOVD output_addStride(R0), R7
 	LSL $2, R7
 	WORD $0x3dc00048 // ldr q8, [x2, #0]
@@ -658,36 +694,14 @@ done31:
 	WORD $0x3dc00c48 // ldr q8, [x2, #48]
 	WORD $0x4e28d4e7 // fadd v7.4s, v7.4s, v8.4s
 	WORD $0x8b070042 // add x2, x2, x7
-added32:
+added36:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next34
-	JMP done33
-next34:
+	BNE next38
+	JMP done37
+next38:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next35
-	FMOVS output_low(R0), F8
-	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	FMOVS output_high(R0), F9
-	WORD $0x4e040529 // dup v9.4s, v9.s[0]
-	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
-	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
-	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
-	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
-	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
-	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
-	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
-	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
-	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
-	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
-	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
-	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
-	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
-	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
-	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
-	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
-	JMP done33
-next35:
+	BNE next39
 	MOVD output_slope(R0), R17
 	WORD $0x3dc00228 // ldr q8, [x17, #0]
 	WORD $0x3dc00629 // ldr q9, [x17, #16]
@@ -718,7 +732,42 @@ next35:
 	WORD $0x4ea7f58d // fmin v13.4s, v12.4s, v7.4s
 	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
 	WORD $0x4e2bcda7 // fmla v7.4s, v13.4s, v11.4s
-done33:
+	JMP done37
+next39:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next40
+	FMOVS output_low(R0), F8
+	WORD $0x4e040508 // dup v8.4s, v8.s[0]
+	FMOVS output_high(R0), F9
+	WORD $0x4e040529 // dup v9.4s, v9.s[0]
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4ea0f520 // fmin v0.4s, v9.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4ea1f521 // fmin v1.4s, v9.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4ea2f522 // fmin v2.4s, v9.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4ea3f523 // fmin v3.4s, v9.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4ea4f524 // fmin v4.4s, v9.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4ea5f525 // fmin v5.4s, v9.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4ea6f526 // fmin v6.4s, v9.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+	WORD $0x4ea7f527 // fmin v7.4s, v9.4s, v7.4s
+	JMP done37
+next40:
+	WORD $0x6f00e408 // movi v8.2d, #0
+	WORD $0x4e20f500 // fmax v0.4s, v8.4s, v0.4s
+	WORD $0x4e21f501 // fmax v1.4s, v8.4s, v1.4s
+	WORD $0x4e22f502 // fmax v2.4s, v8.4s, v2.4s
+	WORD $0x4e23f503 // fmax v3.4s, v8.4s, v3.4s
+	WORD $0x4e24f504 // fmax v4.4s, v8.4s, v4.4s
+	WORD $0x4e25f505 // fmax v5.4s, v8.4s, v5.4s
+	WORD $0x4e26f506 // fmax v6.4s, v8.4s, v6.4s
+	WORD $0x4e27f507 // fmax v7.4s, v8.4s, v7.4s
+done37:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -733,28 +782,31 @@ done33:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset36
-	WORD $0x3dc00228 // ldr q8, [x17, #0]
+	BEQ unset41
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea06508 // umax v8.4s, v8.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea16508 // umax v8.4s, v8.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea36508 // umax v8.4s, v8.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea56508 // umax v8.4s, v8.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea76508 // umax v8.4s, v8.4s, v7.4s
+	WORD $0x4ea01c08 // mov v8.16b, v0.16b
+	WORD $0x4ea11c29 // mov v9.16b, v1.16b
+	WORD $0x6ea26508 // umax v8.4s, v8.4s, v2.4s
+	WORD $0x6ea36529 // umax v9.4s, v9.4s, v3.4s
+	WORD $0x6ea46508 // umax v8.4s, v8.4s, v4.4s
+	WORD $0x6ea56529 // umax v9.4s, v9.4s, v5.4s
+	WORD $0x6ea66508 // umax v8.4s, v8.4s, v6.4s
+	WORD $0x6ea76529 // umax v9.4s, v9.4s, v7.4s
+	WORD $0x6ea96508 // umax v8.4s, v8.4s, v9.4s
+done42:
+	WORD $0x3dc0022a // ldr q10, [x17, #0]
+	WORD $0x6eaa6508 // umax v8.4s, v8.4s, v10.4s
 	WORD $0x3d800228 // str q8, [x17, #0]
-unset36:
-	JMP done13
-next26:
+unset41:
+	JMP done15
+next30:
 	MOVD output_bias(R0), R17
 	WORD $0x3dc00220 // ldr q0, [x17, #0]
 	WORD $0x3dc00621 // ldr q1, [x17, #16]
@@ -785,11 +837,11 @@ next26:
 	WORD $0x8b0b014a // add x10, x10, x11
 	MOVD floatOperands_b(R3), R10
 	MOVD floatOperands_runs(R3), R11
-run37:
+run43:
 	MOVD floatOperands_run(R3), R12
 	WORD $0xf100118c // subs x12, x12, #4
-	BLT done39
-loop38:
+	BLT done45
+loop44:
 	WORD $0xad40414f // ldp q15, q16, [x10, #0]
 	WORD $0xad414951 // ldp q17, q18, [x10, #32]
 	WORD $0x3cc104ec // ldr q12, [x7], #16
@@ -851,12 +903,12 @@ loop38:
 	WORD $0x4fae1acb // fmla v11.4s, v22.4s, v14.s[3]
 	WORD $0x9104014a // add x10, x10, #256
 	WORD $0xf100118c // subs x12, x12, #4
-	BGE loop38
-done39:
+	BGE loop44
+done45:
 	WORD $0x9100118c // add x12, x12, #4
 	WORD $0xf100058c // subs x12, x12, #1
-	BLT done41
-loop40:
+	BLT done47
+loop46:
 	WORD $0xad40414f // ldp q15, q16, [x10, #0]
 	WORD $0xad414951 // ldp q17, q18, [x10, #32]
 	WORD $0xbc4044ec // ldr s12, [x7], #4
@@ -876,17 +928,17 @@ loop40:
 	WORD $0x4f8e124b // fmla v11.4s, v18.4s, v14.s[0]
 	WORD $0x9101014a // add x10, x10, #64
 	WORD $0xf100058c // subs x12, x12, #1
-	BGE loop40
-done41:
+	BGE loop46
+done47:
 	WORD $0x9100058c // add x12, x12, #1
 	MOVD floatOperands_gapBytes(R3), R12
 	WORD $0x8b0c00e7 // add x7, x7, x12
 	WORD $0x8b0c0108 // add x8, x8, x12
 	WORD $0x8b0c0129 // add x9, x9, x12
 	WORD $0xf100056b // subs x11, x11, #1
-	BGT run37
+	BGT run43
 	WORD $0xf100005f // cmp x2, #0
-	BEQ added42
+	BEQ added48
 	MOVD output_addStride(R0), R7
 	LSL $2, R7
 	WORD $0x3dc0004c // ldr q12, [x2, #0]
@@ -916,44 +968,14 @@ done41:
 	WORD $0x3dc00c4c // ldr q12, [x2, #48]
 	WORD $0x4e2cd56b // fadd v11.4s, v11.4s, v12.4s
 	WORD $0x8b070042 // add x2, x2, x7
-added42:
+added48:
 	MOVD output_finish(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BNE next44
-	JMP done43
-next44:
+	BNE next50
+	JMP done49
+next50:
 	WORD $0xf100063f // cmp x17, #1
-	BNE next45
-	FMOVS output_low(R0), F12
-	WORD $0x4e04058c // dup v12.4s, v12.s[0]
-	FMOVS output_high(R0), F13
-	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
-	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
-	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
-	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
-	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
-	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
-	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
-	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
-	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
-	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
-	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
-	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
-	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
-	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
-	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
-	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
-	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
-	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
-	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
-	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
-	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
-	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
-	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
-	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
-	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
-	JMP done43
-next45:
+	BNE next51
 	MOVD output_slope(R0), R17
 	WORD $0x3dc0022c // ldr q12, [x17, #0]
 	WORD $0x3dc0062d // ldr q13, [x17, #16]
@@ -996,7 +1018,54 @@ next45:
 	WORD $0x4eabf611 // fmin v17.4s, v16.4s, v11.4s
 	WORD $0x4e2bf60b // fmax v11.4s, v16.4s, v11.4s
 	WORD $0x4e2fce2b // fmla v11.4s, v17.4s, v15.4s
-done43:
+	JMP done49
+next51:
+	WORD $0xf1000a3f // cmp x17, #2
+	BNE next52
+	FMOVS output_low(R0), F12
+	WORD $0x4e04058c // dup v12.4s, v12.s[0]
+	FMOVS output_high(R0), F13
+	WORD $0x4e0405ad // dup v13.4s, v13.s[0]
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4ea0f5a0 // fmin v0.4s, v13.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4ea1f5a1 // fmin v1.4s, v13.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4ea2f5a2 // fmin v2.4s, v13.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4ea3f5a3 // fmin v3.4s, v13.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4ea4f5a4 // fmin v4.4s, v13.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4ea5f5a5 // fmin v5.4s, v13.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4ea6f5a6 // fmin v6.4s, v13.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4ea7f5a7 // fmin v7.4s, v13.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4ea8f5a8 // fmin v8.4s, v13.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4ea9f5a9 // fmin v9.4s, v13.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4eaaf5aa // fmin v10.4s, v13.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+	WORD $0x4eabf5ab // fmin v11.4s, v13.4s, v11.4s
+	JMP done49
+next52:
+	WORD $0x6f00e40c // movi v12.2d, #0
+	WORD $0x4e20f580 // fmax v0.4s, v12.4s, v0.4s
+	WORD $0x4e21f581 // fmax v1.4s, v12.4s, v1.4s
+	WORD $0x4e22f582 // fmax v2.4s, v12.4s, v2.4s
+	WORD $0x4e23f583 // fmax v3.4s, v12.4s, v3.4s
+	WORD $0x4e24f584 // fmax v4.4s, v12.4s, v4.4s
+	WORD $0x4e25f585 // fmax v5.4s, v12.4s, v5.4s
+	WORD $0x4e26f586 // fmax v6.4s, v12.4s, v6.4s
+	WORD $0x4e27f587 // fmax v7.4s, v12.4s, v7.4s
+	WORD $0x4e28f588 // fmax v8.4s, v12.4s, v8.4s
+	WORD $0x4e29f589 // fmax v9.4s, v12.4s, v9.4s
+	WORD $0x4e2af58a // fmax v10.4s, v12.4s, v10.4s
+	WORD $0x4e2bf58b // fmax v11.4s, v12.4s, v11.4s
+done49:
 	MOVD output_dstStride(R0), R7
 	LSL $2, R7
 	WORD $0x3d800020 // str q0, [x1, #0]
@@ -1016,33 +1085,36 @@ done43:
 	WORD $0x8b070021 // add x1, x1, x7
 	MOVD output_peak(R0), R17
 	WORD $0xf100023f // cmp x17, #0
-	BEQ unset46
-	WORD $0x3dc0022c // ldr q12, [x17, #0]
+	BEQ unset53
 	WORD $0x4ea08400 // add v0.4s, v0.4s, v0.4s
-	WORD $0x6ea0658c // umax v12.4s, v12.4s, v0.4s
 	WORD $0x4ea18421 // add v1.4s, v1.4s, v1.4s
-	WORD $0x6ea1658c // umax v12.4s, v12.4s, v1.4s
 	WORD $0x4ea28442 // add v2.4s, v2.4s, v2.4s
-	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
 	WORD $0x4ea38463 // add v3.4s, v3.4s, v3.4s
-	WORD $0x6ea3658c // umax v12.4s, v12.4s, v3.4s
 	WORD $0x4ea48484 // add v4.4s, v4.4s, v4.4s
-	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
 	WORD $0x4ea584a5 // add v5.4s, v5.4s, v5.4s
-	WORD $0x6ea5658c // umax v12.4s, v12.4s, v5.4s
 	WORD $0x4ea684c6 // add v6.4s, v6.4s, v6.4s
-	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
 	WORD $0x4ea784e7 // add v7.4s, v7.4s, v7.4s
-	WORD $0x6ea7658c // umax v12.4s, v12.4s, v7.4s
 	WORD $0x4ea88508 // add v8.4s, v8.4s, v8.4s
-	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
 	WORD $0x4ea98529 // add v9.4s, v9.4s, v9.4s
-	WORD $0x6ea9658c // umax v12.4s, v12.4s, v9.4s
 	WORD $0x4eaa854a // add v10.4s, v10.4s, v10.4s
-	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
 	WORD $0x4eab856b // add v11.4s, v11.4s, v11.4s
-	WORD $0x6eab658c // umax v12.4s, v12.4s, v11.4s
+	WORD $0x4ea01c0c // mov v12.16b, v0.16b
+	WORD $0x4ea11c2d // mov v13.16b, v1.16b
+	WORD $0x6ea2658c // umax v12.4s, v12.4s, v2.4s
+	WORD $0x6ea365ad // umax v13.4s, v13.4s, v3.4s
+	WORD $0x6ea4658c // umax v12.4s, v12.4s, v4.4s
+	WORD $0x6ea565ad // umax v13.4s, v13.4s, v5.4s
+	WORD $0x6ea6658c // umax v12.4s, v12.4s, v6.4s
+	WORD $0x6ea765ad // umax v13.4s, v13.4s, v7.4s
+	WORD $0x6ea8658c // umax v12.4s, v12.4s, v8.4s
+	WORD $0x6ea965ad // umax v13.4s, v13.4s, v9.4s
+	WORD $0x6eaa658c // umax v12.4s, v12.4s, v10.4s
+	WORD $0x6eab65ad // umax v13.4s, v13.4s, v11.4s
+	WORD $0x6ead658c // umax v12.4s, v12.4s, v13.4s
+done54:
+	WORD $0x3dc0022e // ldr q14, [x17, #0]
+	WORD $0x6eae658c // umax v12.4s, v12.4s, v14.4s
 	WORD $0x3d80022c // str q12, [x17, #0]
-unset46:
-done13:
+unset53:
+done15:
 	RET

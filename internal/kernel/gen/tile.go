@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 const panelCols = 16
 
@@ -90,9 +93,6 @@ func (t tiles) finish(sums [][]vec) {
 
 	t.Set(t.Temp(), t.Field(t.out, "output_finish"))
 	t.Switch(t.Temp(), func() {}, func() {
-		low, high := t.Splat(t.Field(t.out, "output_low")), t.Splat(t.Field(t.out, "output_high"))
-		eachSum(func(v vec, _ int) { t.Clamp(v, low, high) })
-	}, func() {
 		slopes, zero, negative := t.Vecs(len(sums[0])), t.Vec(), t.Vec()
 		t.loadPanelRow(slopes, t.Field(t.out, "output_slope"))
 		t.Zero(zero)
@@ -101,17 +101,50 @@ func (t tiles) finish(sums [][]vec) {
 			t.Max(v, zero, v)
 			t.MulAdd(v, negative, slopes[column])
 		})
+	}, func() {
+		low, high := t.Splat(t.Field(t.out, "output_low")), t.Splat(t.Field(t.out, "output_high"))
+		eachSum(func(v vec, _ int) { t.Clamp(v, low, high) })
+	}, func() {
+		zero := t.Vec()
+		t.Zero(zero)
+		eachSum(func(v vec, _ int) { t.Max(v, zero, v) })
 	})
 	eachRow(t.dst, "output_dstStride", func(v vec, offset int) { t.Store(v, t.dst, offset) })
+	t.ifSet(t.Field(t.out, "output_peak"), func() { t.raisePeak(slices.Concat(sums...)) })
+}
 
-	t.ifSet(t.Field(t.out, "output_peak"), func() {
-		peak := t.Loaded(t.Temp(), 0)
-		eachSum(func(v vec, _ int) {
-			t.Op("VPADDD", "add", v, v, v) // drops the sign
-			t.Op("VPMAXUD", "umax", peak, peak, v)
-		})
-		t.Store(peak, t.Temp(), 0)
-	})
+// raisePeak compares the values' bits, doubled to drop the sign, with the peak at Temp.
+func (t tiles) raisePeak(values []vec) {
+	largest, done := t.Vecs(2), t.NewLabel("done")
+	double := func(v vec) { t.Op("VPADDD", "add", v, v, v) }
+	larger := func(d, x, y vec) { t.Op("VPMAXUD", "umax", d, x, y) }
+	fold := func() {
+		t.Move(largest[0], values[0])
+		t.Move(largest[1], values[1])
+		for i, v := range values[2:] {
+			larger(largest[i%2], largest[i%2], v)
+		}
+		larger(largest[0], largest[0], largest[1])
+	}
+	if !t.neon {
+		// Clamped values seldom have a sign, and then only the largest needs doubling.
+		signed := t.NewLabel("signed")
+		t.X86("CMPQ %s, $const_finishClamp", t.Field(t.out, "output_finish"))
+		t.X86("JLT %s", signed)
+		fold()
+		t.X86("VTESTPS %s, %[1]s", largest[0])
+		t.X86("JNE %s", signed)
+		double(largest[0])
+		t.Jump(done)
+		t.Label(signed)
+	}
+	for _, v := range values {
+		double(v)
+	}
+	fold()
+	t.Label(done)
+	larger(largest[0], largest[0], t.Loaded(t.Temp(), 0))
+	t.Store(largest[0], t.Temp(), 0)
 }
 
 // ifSet runs body with the pointer in a field in Temp, unless it is nil.
