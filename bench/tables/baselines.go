@@ -50,7 +50,7 @@ func baselines() table {
 		{cifar256Study, "reshape:16x16,pcanet:4:4:block=7x7", 25.69},
 	} {
 		c := cell{source: b.study.source, pipeline: b.study.front + b.steps + "," + b.study.svm, paper: b.paper, rank: 10 * b.study.rank}
-		t.rows = append(t.rows, []cell{{text: b.study.name}, {text: "`" + c.pipeline + "`"}, c})
+		t.rows = append(t.rows, []cell{{text: b.study.name}, code(c.pipeline), c})
 	}
 	return t
 }
@@ -59,17 +59,17 @@ const paperEpochs = 5
 
 // networks puts an SVM on the features of each network that bench/cnn.py trains.
 func networks() table {
-	t := table{name: "networks", header: []string{"Network", "Epochs", "Its own softmax", "`pca:50,svm:c=1` on its features"}}
+	t := table{name: "networks", header: []string{"Network", "Epochs", "Its own softmax", "Four PCAs and an SVM on its features"}}
 	for _, n := range []struct {
 		name   string
 		epochs int
 		paper  float64
 		rank   int
-	}{{"paper", paperEpochs, 71.58, 10}, {"lenet", 3, 0, 20}, {"alexnet", 2, 0, 25}} {
+	}{{"paper", paperEpochs, 71.58, 10}, {"lenet", 2, 0, 24}, {"alexnet", 1, 0, 31}} {
 		s := cifarNetwork(n.name, n.epochs)
 		t.rows = append(t.rows, []cell{
 			{text: n.name}, {text: fmt.Sprint(n.epochs)},
-			{source: s, pipeline: ownClassifier, paper: n.paper, rank: n.rank}, {source: s, pipeline: "pca:50,svm:c=1", rank: n.rank + 1},
+			{source: s, pipeline: ownClassifier, paper: n.paper, rank: n.rank}, {source: s, pipeline: "pca:200,pca:150,pca:100,pca:50,svm:c=1", rank: n.rank + 1},
 		})
 	}
 	return t
@@ -89,11 +89,11 @@ func onNetwork() table {
 	for _, length := range s.lengths[1:] {
 		t.header = append(t.header, "L = "+length)
 	}
-	for _, layer := range []string{"pca", "lda", "mds"} {
+	for j, layer := range []string{"pca", "lda", "mds"} {
 		row := []cell{{text: layer}}
 		for i, length := range s.lengths {
 			c := s.cell(layer, s.dims, length)
-			c.paper, c.rank = s.paper[layer][i], []int{12, 32, 22, 40, 50, 30}[i]
+			c.paper, c.rank = s.paper[layer][i], []int{12, 42, 22, 50, 60, 40}[i]+[]int{0, 6, 20}[j]
 			row = append(row, c)
 		}
 		t.rows = append(t.rows, row)

@@ -12,8 +12,8 @@ const (
 
 var (
 	orl = pictureFolder("orl", 5, 20)
-	// orlBrief has the first half of orl's splits.
-	orlBrief = &source{"orl-10", pictureFolder("orl", 5, 10).arguments}
+	// orlBrief has the first five of orl's splits.
+	orlBrief = &source{"orl-5", pictureFolder("orl", 5, 5).arguments}
 
 	classifiers = []struct{ name, preset, step string }{
 		{"BP", "bp", "bp"}, {"HBPNNs", "hbpnn", "hbpnn"}, {"RBF", "rbf", "rbf"}, {"HRBFNNs", "hrbfnn", "hrbfnn"},
