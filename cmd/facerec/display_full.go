@@ -16,7 +16,7 @@ import (
 func newMeter(name string, total int) meter {
 	return progressbar.NewOptions(total, progressbar.OptionSetWriter(os.Stderr), progressbar.OptionSetDescription(name),
 		progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish(), progressbar.OptionSetWidth(24),
-		progressbar.OptionUseANSICodes(true))
+		progressbar.OptionUseANSICodes(true), progressbar.OptionShowCount()) // without a count, it is drawn at whole percents alone
 }
 
 var outlineFont = sync.OnceValues(func() (*opentype.Font, error) { return opentype.Parse(goregular.TTF) })
