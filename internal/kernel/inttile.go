@@ -20,7 +20,8 @@ type intOperands struct {
 
 	// The assembly fetches the next panel as it goes, this many bytes for each block.
 	prefetchStep int
-	finish       intColumns // and keeps the columns here, with the scale and the bias applied
+	// It keeps the columns here, with the scale and the bias applied.
+	finish intColumns //nolint:unused // only the assembly uses it
 }
 
 // intCarries are panels of sums to add, to subtract, and to store the total in. Any may be nil.
