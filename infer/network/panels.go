@@ -58,13 +58,15 @@ func (l fromPanels) run(dst tensor, in []tensor, _ *Runner) {
 }
 
 func copyColumns(dst, src kernel.Matrix) {
-	switch src.Cols {
-	case lanes:
+	switch {
+	case src.Stride == src.Cols && dst.Stride == src.Cols:
+		copy(dst.Data, src.Data[:src.Rows*src.Cols])
+	case src.Cols == lanes:
 		for i := range src.Rows {
 			values := [lanes]float32(src.Data[i*src.Stride:]) // by way of a variable, the copy is inlined
 			*(*[lanes]float32)(dst.Data[i*dst.Stride:]) = values
 		}
-	case 1:
+	case src.Cols == 1:
 		for i := range src.Rows {
 			dst.Data[i*dst.Stride] = src.Data[i*src.Stride]
 		}
