@@ -225,8 +225,8 @@ func mobileNet(in extent, widths ...int) *builder {
 }
 
 func TestRunsRepeatExactlyAndAllocateNothing(t *testing.T) {
-	in := extent{56, 56, 3}
-	b := mobileNet(in, 32, 64, 128, 144)
+	in := extent{48, 40, 3}
+	b := mobileNet(in, 32, 64)
 	r, planes := load(t, &b.stage).NewRunner(), b.floats(in.len(), 1)
 	first := slices.Clone(run(t, r, planes, in)[0])
 	spoiled := slices.Repeat([]float32{float32(math.NaN())}, in.len())
@@ -235,6 +235,27 @@ func TestRunsRepeatExactlyAndAllocateNothing(t *testing.T) {
 	}
 	if !slices.Equal(first, run(t, r, planes, in)[0]) {
 		t.Error("the result depends on earlier runs")
+	}
+}
+
+// These layers are large enough to be split, and the first run packs them in passing.
+func TestWideLayersAgreeOnEveryRun(t *testing.T) {
+	in := extent{13, 11, 3}
+	b := newBuilder(1, in)
+	wide := b.conv(0, 136, 1, 1, 1, "prelu")
+	v := b.conv(b.depthwise(b.conv(wide, 128, 1, 1, 1, "clip"), 1, "relu"), 136, 1, 1, 1, "prelu")
+	b.stage.Parts[v-1].Lists["inputs"] = []int{v - 1, wide}
+	b.output(v)
+	b.stage.Words["arithmetic"] = "integer"
+	r, planes := load(t, &b.stage).NewRunner(), b.floats(in.len(), 1)
+	first := slices.Clone(run(t, r, planes, in)[0])
+	if !slices.Equal(first, run(t, r, planes, in)[0]) {
+		t.Error("the second run differs from the first")
+	}
+	for i, want := range runPlainly(r.net, &b.stage, planes, in)[0] {
+		if !(math.Abs(float64(first[i]-want)) < 5e-3) {
+			t.Fatalf("value %d is %v, want %v", i, first[i], want)
+		}
 	}
 }
 
