@@ -9,6 +9,8 @@ import (
 
 var layerTypes = []string{"pca", "ppca", "sammon", "sne", "mds", "lda", "mfa"}
 
+func nonlinear(layer string) bool { return layer == "sammon" || layer == "sne" }
+
 // A study is one of the SDA paper's tables: each type of layer alone, stacked, and stretched to each length.
 type study struct {
 	name       string
@@ -38,7 +40,7 @@ func (s study) pipeline(layer string, dims []int, length string) string {
 		steps += fmt.Sprintf("%s:%d,", layer, d)
 	}
 	if length != "" {
-		if layer == "sammon" || layer == "sne" { // the paper's equation 14
+		if nonlinear(layer) { // the paper's equation 14
 			steps += fmt.Sprintf("pca:%d,", dims[len(dims)-1])
 		}
 		steps += "stretch:" + length + ","
@@ -47,7 +49,14 @@ func (s study) pipeline(layer string, dims []int, length string) string {
 }
 
 func (s study) cell(layer string, dims []int, length string) cell {
-	return cell{source: s.source, pipeline: s.pipeline(layer, dims, length), rank: 10 * s.rank}
+	c := cell{source: s.source, pipeline: s.pipeline(layer, dims, length), rank: 10 * s.rank}
+	if nonlinear(layer) {
+		c.rank += 5 // they cost most
+	}
+	if length != "" && (nonlinear(layer) || s.source == cifar) {
+		c.rank += 21
+	}
+	return c
 }
 
 // withSVM is the study with another classifier.
@@ -79,7 +88,6 @@ func (s study) table(lengths ...string) table {
 		for _, length := range lengths {
 			stretched := s.cell(layer, s.dims, length)
 			stretched.paper = figures[2+slices.Index(s.lengths, length)]
-			stretched.rank++
 			row = append(row, stretched)
 		}
 		t.rows = append(t.rows, row)
