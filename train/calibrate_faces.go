@@ -18,7 +18,7 @@ const (
 	// are too weak for a door's 1 in 1,000, and their promise is 1 in 100.
 	strangerRate = 0.005
 	// agreeRate is lenient, as two photos of one person often score little above two people's.
-	agreeRate = 0.4
+	agreeRate = 0.5
 	// Look-alikes give impostor scores a longer tail than a normal distribution has, so it is widened.
 	// A gallery needs none: leaving people out overstates it already, and enrolled people correct it.
 	classWidening, galleryWidening = 1.13, 1.0
