@@ -141,7 +141,10 @@ func TestEventsAreNeitherReplayedNorLate(t *testing.T) {
 	r := start(t, cropModel(), Config{Door: door})
 	r.expect("POST /api/people/Ada/photos", ada, 200)
 	door.announce(kiosk.Granted, "earlier", 0)
-	response := must(http.DefaultClient.Do(r.request("GET /api/events", nil)))
+	response, err := http.DefaultClient.Do(r.request("GET /api/events", nil))
+	if err != nil {
+		r.Fatal(err)
+	}
 	defer response.Body.Close()
 	door.announce(kiosk.Granted, "late", time.Minute)
 	door.announce(kiosk.Denied, "unknown", 0)

@@ -75,7 +75,10 @@ func (r *rig) upload(size int) (finish func() (status int)) {
 	must(fmt.Fprintf(connection, "POST /api/identify HTTP/1.1\r\nHost: localhost\r\nX-API-Key: %s\r\nContent-Length: %d\r\n\r\n", testKey, size))
 	return func() int {
 		_, _ = connection.Write(ada) // the answer may have come already
-		response := must(http.ReadResponse(bufio.NewReader(connection), nil))
+		response, err := http.ReadResponse(bufio.NewReader(connection), nil)
+		if err != nil {
+			r.Fatal(err)
+		}
 		defer response.Body.Close()
 		return response.StatusCode
 	}
@@ -166,7 +169,10 @@ func TestItsOwnCertificate(t *testing.T) {
 	for scheme, want := range map[string]int{"https": 200, "http": 400} {
 		request := r.request("GET /api/health", nil)
 		request.URL.Scheme = scheme
-		response := must(client.Do(request))
+		response, err := client.Do(request)
+		if err != nil {
+			r.Fatal(err)
+		}
 		if _ = response.Body.Close(); response.StatusCode != want {
 			t.Errorf("%s got %s", scheme, response.Status)
 		}
