@@ -13,7 +13,7 @@ import (
 // Sizes in the detector's pixels.
 const (
 	// The detector notices faces up to largestFace, and most from smallestFace.
-	smallestFace, largestFace = 12.8, 320
+	smallestFace, largestFace = 40.0 / 3, 320
 	// usualSide is the longer side of a video frame, and leastSide that of any picture that is as large.
 	usualSide, leastSide = 256, 128
 	// A large picture is searched in tiles, which see tileMargin beyond the part that they answer for.
@@ -25,7 +25,7 @@ const (
 )
 
 // A picture that seems to hold a distant crowd, or nobody, is searched again at closerScale times the scale.
-const crowd, closerScale = 3, 1.5
+const crowd, closerScale = 3, 1.8
 
 // roomy is the distance from a face's centre to the picture's edge, in sizes of the face, that shows its outline.
 const roomy = 0.6
@@ -36,7 +36,7 @@ const MaxFaces = 4096
 // Find returns the faces in a frame that are at least minFace pixels wide, the largest first. The
 // result is valid until the next Find or FindOnce.
 //
-// A minFace of 0 searches down to 32 pixels, or to a 60th of the side of a square of the frame's area
+// A minFace of 0 searches down to 40 pixels, or to a 60th of the side of a square of the frame's area
 // if that is more, and keeps smaller faces that turn up.
 func (s *Session) Find(frame *preprocess.Frame, minFace int) ([]Face, error) {
 	if !s.model.HasDetector() {
@@ -68,7 +68,7 @@ func mayHideMore(candidates []detection, scale float64) bool {
 }
 
 // FindOnce is Find for video, with no second try on an empty frame. A minFace of 0 searches down to
-// 32 pixels, or to a 20th of the longer side if that is more, so that frames of any size cost the same.
+// 40 pixels, or to a 20th of the longer side if that is more, so that frames of any size cost the same.
 func (s *Session) FindOnce(frame *preprocess.Frame, minFace int) ([]Face, error) {
 	if !s.model.HasDetector() {
 		return s.faces.whole(frame), nil
@@ -95,7 +95,7 @@ func (s *Session) finder() *faceState {
 // Where only large faces are wanted, a few more pixels cost next to nothing, and show them better.
 func scaleFor(frame *preprocess.Frame, minFace int, byDefault float64) float64 {
 	w, h := frame.Size()
-	wanted := max(32, byDefault)
+	wanted := max(40, byDefault)
 	if minFace > 0 {
 		wanted = float64(max(minFace, 8))
 	}

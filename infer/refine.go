@@ -30,8 +30,8 @@ const (
 	faceCentre, faceSide = 56 + 62i, 100
 	// settledShift is the mean shift of landmarks, in the aligned square, that is not worth another look.
 	settledShift = 4
-	// wellShown is a width in the detector's pixels, a little over that in a close look.
-	wellShown = 64
+	// wellShown is a width in the detector's pixels, about that in a close look.
+	wellShown = 56
 	// A tilted face needs several looks, as the detector sees only a part of a tilt.
 	maxLooks = 5
 )

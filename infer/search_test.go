@@ -98,7 +98,7 @@ func TestTheSearchPlacesEachFaceOnceAndTheLargestFirst(t *testing.T) {
 		squares []image.Rectangle
 	}{
 		"a visitor":         {image.Pt(640, 480), []image.Rectangle{square(211, 97, 180)}},
-		"somebody behind":   {image.Pt(640, 480), []image.Rectangle{square(30, 60, 250), square(571, 33, 32)}},
+		"somebody behind":   {image.Pt(640, 480), []image.Rectangle{square(30, 60, 250), square(571, 33, 40)}},
 		"a lone small face": {image.Pt(640, 480), []image.Rectangle{square(300, 200, 20)}},
 		"a crowd's smallest": {image.Pt(640, 480), []image.Rectangle{
 			square(20, 20, 70), square(200, 20, 60), square(400, 20, 50), square(300, 300, 20)}},
@@ -135,7 +135,7 @@ func TestMinFaceBoundsTheSearch(t *testing.T) {
 		}
 		lastWork = work
 	}
-	if _, work := findSquares(t, vga, 0, square(20, 20, 100), square(220, 20, 100), square(420, 20, 100)); work != 256*192 {
+	if _, work := findSquares(t, vga, 0, square(20, 20, 100), square(220, 20, 100), square(420, 20, 100)); work != 224*160 {
 		t.Errorf("three near faces take a search of %d pixels", work)
 	}
 }

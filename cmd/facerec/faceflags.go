@@ -15,7 +15,7 @@ import (
 // minFaceFlag is read with c.Int("min-face"), which is 0 by default.
 func minFaceFlag() cli.Flag {
 	return &cli.IntFlag{
-		Name: "min-face", Usage: "look only for faces at least `PIXELS` wide", DefaultText: "32, or more in a large picture",
+		Name: "min-face", Usage: "look only for faces at least `PIXELS` wide", DefaultText: "40, or more in a large picture",
 		Action: func(c *cli.Context, pixels int) error {
 			if pixels < 1 {
 				return usagef(c, "--min-face must be at least 1")
