@@ -11,7 +11,7 @@ import (
 type Preset struct {
 	Name, Summary    string
 	Pictures, Tables string
-	// Subject is empty where the preset suits any.
+	// Subject is what its pictures show, and is empty where the preset suits any.
 	Subject Subject
 }
 

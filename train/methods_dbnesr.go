@@ -112,7 +112,10 @@ func init() {
 		{"mcdfc", "a weighted vote of three classifiers", "mcdfc", "mcdfc"},
 		{"dbnesr", "a deep belief network", "dbn:1000:500", "dbn:1000:500"},
 	} {
-		addPresets(Preset{Name: p.name, Summary: "wavelets and 2D-PCA, then " + p.summary, Pictures: waveletFaces + p.pictures, Tables: p.tables})
+		addPresets(Preset{
+			Name: p.name, Summary: "cropped faces by wavelets and 2D-PCA, or a table; then " + p.summary, Subject: Faces,
+			Pictures: waveletFaces + p.pictures, Tables: p.tables,
+		})
 	}
 }
 

@@ -100,7 +100,7 @@ func PresetPipeline(name string, kind modelfmt.InputKind) (Pipeline, error) {
 	}
 	spec := preset.Pictures
 	if kind == modelfmt.Table {
-		spec = preset.Tables
+		spec, preset.Subject = preset.Tables, ""
 	}
 	if spec == "" {
 		return Pipeline{}, hint.Errorf("try --preset sda", "the %s preset takes pictures, not a table or a network's features", preset.Name)
