@@ -80,7 +80,7 @@ NETWORKS: dict[str, Callable[[], list[nn.Module]]] = {
 }
 
 
-class Features(nn.Module):
+class Features(nn.Module):  # type: ignore[misc]  # mypy.ini skips torch
     """Layers behind the scaling of their input, so that the ONNX file needs no settings."""
 
     def __init__(self, layers: list[nn.Module]) -> None:

@@ -69,4 +69,13 @@ func shapeTable() table {
 	return t
 }
 
-func init() { tables = append(tables, presetTable(), featureTable(), kernelTable(), shapeTable()) }
+// materialTable shows what the presets' features cost on pictures that are not faces.
+func materialTable() table {
+	t := table{name: "materials", header: []string{"Method", "KTH-TIPS"}}
+	for _, method := range []string{"preset rbf", "clbp:1:2:3:4:6:8:points=16,pca:0.98,wccn,unit,dbn"} {
+		t.rows = append(t.rows, []cell{code(method), {source: pictureFolder("kth-tips", 40, 1), pipeline: method, rank: 4}})
+	}
+	return t
+}
+
+func init() { tables = append(tables, presetTable(), materialTable(), featureTable(), kernelTable(), shapeTable()) }
