@@ -5,7 +5,6 @@ import (
 	"io"
 	"iter"
 	"os"
-	"runtime"
 	"strconv"
 
 	"github.com/urfave/cli/v2"
@@ -13,8 +12,6 @@ import (
 
 	"facerec/infer"
 	"facerec/internal/hint"
-	"facerec/internal/table"
-	"facerec/modelfmt"
 	"facerec/preprocess"
 )
 
@@ -102,48 +99,6 @@ func picturesAt(root string) iter.Seq[picture] {
 	}
 }
 
-// inOrder works on jobs in parallel, each goroutine with a worker of its own, and hands the outcomes
-// to use in the jobs' order.
-func inOrder[Job, Outcome any](jobs iter.Seq[Job], newWorker func() func(Job) Outcome, use func(Outcome) error) error {
-	type task struct {
-		job  Job
-		done chan Outcome
-	}
-	threads := runtime.GOMAXPROCS(0)
-	tasks, pending, stop := make(chan task), make(chan chan Outcome, 8*threads), make(chan struct{})
-	defer close(stop)
-	go func() {
-		defer close(pending)
-		defer close(tasks)
-		for job := range jobs {
-			t := task{job, make(chan Outcome, 1)}
-			select {
-			case pending <- t.done:
-				tasks <- t
-			case <-stop:
-				return
-			}
-		}
-	}()
-	for range threads {
-		go func() {
-			var work func(Job) Outcome // made late: one picture needs one worker
-			for t := range tasks {
-				if work == nil {
-					work = newWorker()
-				}
-				t.done <- work(t.job)
-			}
-		}()
-	}
-	for done := range pending {
-		if err := use(<-done); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // reportPictures prints a result for each picture of the INPUT arguments. A judge runs on one
 // goroutine, and its result must not share memory with the frame or a session.
 func reportPictures(c *cli.Context, newJudge func() func(source string, frame *preprocess.Frame) (result, error)) error {
@@ -190,75 +145,4 @@ func judgeFaces(model *infer.Model, faces []infer.Face, judge func(infer.Face) (
 		r.Faces = answers
 	}
 	return r, nil
-}
-
-// rows are consecutive rows of one table, or the reason why it can't be read further.
-type rows struct {
-	source string
-	*table.Batch
-	err error
-}
-
-func tableRows(inputs []string, columns modelfmt.Input) iter.Seq[rows] {
-	return func(yield func(rows) bool) {
-		for _, input := range orStdin(inputs) {
-			if !yieldTable(input, columns, yield) {
-				return
-			}
-		}
-	}
-}
-
-func yieldTable(source string, columns modelfmt.Input, yield func(rows) bool) bool {
-	file := os.Stdin
-	if source == "-" {
-		source = "stdin"
-	} else {
-		var err error
-		if file, err = os.Open(source); err != nil {
-			return yield(rows{source: source, err: err})
-		}
-		defer file.Close()
-	}
-	reader := table.NewReader(file, columns)
-	for first := true; ; first = false {
-		batch, err := reader.Next()
-		switch {
-		case errors.Is(err, io.EOF):
-			return !first || yield(rows{source: source, err: errors.New("there are no rows")})
-		case err != nil:
-			return yield(rows{source: source, err: err})
-		case !yield(rows{source, batch, nil}):
-			return false
-		}
-	}
-}
-
-// reportRows prints a result for each row of the INPUT arguments. A judge gets rows back to back, and
-// fills in a result for each.
-func reportRows(c *cli.Context, model *infer.Model, newJudge func() func(values []float32, results []result) error) error {
-	newWorker := func() func(rows) []result {
-		judge := newJudge()
-		return func(r rows) []result {
-			if r.err != nil {
-				return []result{failure(r.source, r.err)}
-			}
-			results := make([]result, len(r.Lines))
-			if err := judge(r.Values, results); err != nil {
-				return []result{failure(r.source, err)}
-			}
-			for i := range results {
-				if r.Errs[i] != nil {
-					results[i] = failure("", r.Errs[i])
-				}
-				results[i].Source = numbered(r.source, r.First+i)
-			}
-			return results
-		}
-	}
-	out := newPrinter(c)
-	if err := inOrder(tableRows(c.Args().Slice(), model.Spec.Input), newWorker, out.printAll); err != nil {
-		return err
-	}
-	return out.status()
 }
