@@ -1,8 +1,6 @@
 package infer
 
 import (
-	"errors"
-
 	"facerec/internal/hint"
 	"facerec/modelfmt"
 	"facerec/preprocess"
@@ -19,16 +17,8 @@ func loadTypical(spec *modelfmt.Stage, in Shape) (*typical, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &modelfmt.Fields{Stage: spec}
-	t := &typical{score, float32(f.Float("threshold"))}
-	if f.Err != nil {
-		return nil, modelfmt.Invalid(f.Err)
-	}
-	return t, nil
+	return &typical{score, float32(spec.Numbers["threshold"])}, nil
 }
-
-// ErrUnlikeTraining is the cause of the error from Session.Typical.
-var ErrUnlikeTraining = errors.New("it looks nothing like the cropped faces that this model was trained on")
 
 // Typical refuses a picture that a model of cropped faces can't judge, such as a whole room. A model
 // with a detector accepts any.
@@ -48,5 +38,6 @@ func (s *Session) Typical(frame *preprocess.Frame) error {
 	if out.Data[0] >= t.threshold {
 		return nil
 	}
-	return hint.Errorf("crop it to the face as the training pictures are, or use the model from `facerec pull`, which finds faces in any photo", "%w", ErrUnlikeTraining)
+	return hint.Errorf("crop it to the face as the training pictures are, or use the model from `facerec pull`, which finds faces in any photo",
+		"it looks nothing like the cropped faces that this model was trained on")
 }

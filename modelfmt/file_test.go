@@ -21,7 +21,7 @@ func sample() *Model {
 		Stages: []Stage{{
 			Kind: "linear", Numbers: map[string]float64{"n": 0.1},
 			Tensors: map[string]*Tensor{"weights": NewTensor(Int16, weights, 2, 3), "bias": NewTensor(Float32, weights[:2])},
-			Parts:   []Stage{{Kind: "part", Tensors: map[string]*Tensor{"ints": NewInts([]int{-1, 7})}}},
+			Parts:   []Stage{{Kind: "part", Tensors: map[string]*Tensor{"pair": NewTensor(Float32, []float32{-1, 7})}}},
 		}},
 		Embedding: &Embedding{ID: "id", Impostors: &Impostors{Deviation: 0.1, Rate: 0.01, PairRate: 0.001}},
 		Classes:   []string{"yes", "no"},

@@ -12,7 +12,6 @@ type Type string
 // and those scales come before the elements.
 const (
 	Float32 Type = "f32"
-	Int32   Type = "i32"
 	Int16   Type = "q16"
 	Int8    Type = "q8"
 )
@@ -27,7 +26,7 @@ type Tensor struct {
 
 func (t Type) width() int {
 	switch t {
-	case Float32, Int32:
+	case Float32:
 		return 4
 	case Int16:
 		return 2
@@ -68,15 +67,6 @@ func NewTensor(kind Type, values []float32, shape ...int) *Tensor {
 				binary.LittleEndian.PutUint16(elements[2*i:], uint16(q))
 			}
 		}
-	}
-	return t
-}
-
-// NewInts encodes a vector of Int32.
-func NewInts(values []int) *Tensor {
-	t := &Tensor{Type: Int32, Shape: []int{len(values)}, Data: make([]byte, 4*len(values))}
-	for i, v := range values {
-		binary.LittleEndian.PutUint32(t.Data[4*i:], uint32(v))
 	}
 	return t
 }
@@ -125,10 +115,6 @@ func (t *Tensor) RowTo(dst []float32, row int) {
 		for i := range dst {
 			dst[i] = math.Float32frombits(binary.LittleEndian.Uint32(src[4*i:]))
 		}
-	case Int32:
-		for i := range dst {
-			dst[i] = float32(int32(binary.LittleEndian.Uint32(src[4*i:])))
-		}
 	case Int16:
 		scale := t.Scale(row)
 		for i := range dst {
@@ -140,16 +126,4 @@ func (t *Tensor) RowTo(dst []float32, row int) {
 			dst[i] = scale * float32(int8(q))
 		}
 	}
-}
-
-// Ints decodes an Int32 tensor. It returns nil for any other type.
-func (t *Tensor) Ints() []int {
-	if t.Type != Int32 {
-		return nil
-	}
-	values := make([]int, t.Len())
-	for i := range values {
-		values[i] = int(int32(binary.LittleEndian.Uint32(t.Data[4*i:])))
-	}
-	return values
 }

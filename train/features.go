@@ -200,7 +200,7 @@ func (f *front) readPictures(ctx context.Context, dst fit.Matrix, paths []string
 	kernel.Parallel(runtime.GOMAXPROCS(0), func(int) {
 		session, work := model.NewSession(), new(infer.Workspace)
 		for i := int(next.Add(1)) - 1; i < len(paths) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
-			in, err := LargestFace(session, paths[i])
+			in, err := largestFace(session, paths[i])
 			if work.Reset(); err == nil {
 				in, err = chain.Run(work, in)
 			}
@@ -212,8 +212,8 @@ func (f *front) readPictures(ctx context.Context, dst fit.Matrix, paths []string
 	return ctx.Err()
 }
 
-// LargestFace returns a picture file as a model's first stage receives it.
-func LargestFace(session *infer.Session, path string) (infer.Batch, error) {
+// largestFace returns a picture file as a model's first stage receives it.
+func largestFace(session *infer.Session, path string) (infer.Batch, error) {
 	frame, err := preprocess.DecodeFile(path)
 	if err != nil {
 		return infer.Batch{}, err

@@ -6,8 +6,6 @@ package network
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
 	"sync/atomic"
 
 	"facerec/internal/kernel"
@@ -91,7 +89,6 @@ type graph struct {
 type Network struct {
 	input    extent
 	multiple int
-	names    []string
 	file     graph // as the file gives it, which decides what sizes are valid
 	planned  graph // what runs
 	hasRun   atomic.Bool
@@ -113,9 +110,6 @@ func Load(stage *modelfmt.Stage) (*Network, error) {
 	scale, shift := f.Tensor("scale", n.input.c), f.Tensor("shift", n.input.c)
 	if f.Err != nil {
 		return nil, f.Err
-	}
-	for i := range n.file.outputs {
-		n.names = append(n.names, stage.Words["output"+strconv.Itoa(i)])
 	}
 	for i := range stage.Parts {
 		f := &modelfmt.Fields{Stage: &stage.Parts[i]}
@@ -205,9 +199,6 @@ func (g *graph) assignSlots() {
 
 // InputShape returns the channels of the network's pictures, and the size that it was compiled for.
 func (n *Network) InputShape() (c, h, w int) { return n.input.c, n.input.h, n.input.w }
-
-// OutputNames returns the names that the outputs had in ONNX.
-func (n *Network) OutputNames() []string { return slices.Clone(n.names) }
 
 // OutputSizes returns the number of values in each output for a picture of h by w.
 func (n *Network) OutputSizes(h, w int) ([]int, error) {

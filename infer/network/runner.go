@@ -32,7 +32,7 @@ type Runner struct {
 
 // NewRunner returns a runner with its own memory.
 func (n *Network) NewRunner() *Runner {
-	return &Runner{net: n, slotSizes: make([]int, n.planned.slotCount), outputs: make([][]float32, len(n.names)),
+	return &Runner{net: n, slotSizes: make([]int, n.planned.slotCount), outputs: make([][]float32, len(n.file.outputs)),
 		peaks: make([]kernel.Peak, len(n.planned.steps))}
 }
 

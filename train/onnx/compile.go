@@ -28,16 +28,6 @@ type Options struct {
 	Softmax bool
 }
 
-// Compile reads a network and compiles it, with float32 weights, for pixels from 0 to 255.
-// Scaled feeds the result other values, and Compact makes it smaller.
-func Compile(data []byte, options Options) (*modelfmt.Stage, error) {
-	graph, err := Read(data, nil)
-	if err != nil {
-		return nil, err
-	}
-	return graph.Compile(options)
-}
-
 // Scaled returns a compiled stage whose network gets (x - mean) / deviation for each pixel x, in place of
 // x itself. Both are in the network's order of channels.
 func Scaled(stage *modelfmt.Stage, mean, deviation [3]float32) *modelfmt.Stage {
@@ -63,7 +53,8 @@ type compiler struct {
 	batch int
 }
 
-// Compile turns the graph into a stage of kind "network", with float32 weights.
+// Compile turns the graph into a stage of kind "network", with float32 weights, for pixels from 0 to 255.
+// Scaled feeds the result other values, and Compact makes it smaller.
 func (g *Graph) Compile(options Options) (stage *modelfmt.Stage, err error) {
 	defer catch(&err)
 	defer runtime.KeepAlive(g) // its weights may be mapped

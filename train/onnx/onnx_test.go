@@ -29,6 +29,14 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+func compile(data []byte, options onnx.Options) (*modelfmt.Stage, error) {
+	graph, err := onnx.Read(data, nil)
+	if err != nil {
+		return nil, err
+	}
+	return graph.Compile(options)
+}
+
 var cases fs.FS = must(zip.OpenReader("testdata/cases.zip"))
 
 func graphNamed(name string) []byte { return must(fs.ReadFile(cases, name+".onnx")) }
@@ -70,7 +78,7 @@ func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
 	for _, file := range files {
 		name := strings.TrimSuffix(file, ".onnx")
 		t.Run(name, func(t *testing.T) {
-			stage, err := onnx.Compile(graphNamed(name), sized)
+			stage, err := compile(graphNamed(name), sized)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -87,7 +95,7 @@ func TestFolding(t *testing.T) {
 		"conv-after-pad": "conv conv transpose",
 	} {
 		var kinds []string
-		for _, part := range must(onnx.Compile(graphNamed(name), sized)).Parts {
+		for _, part := range must(compile(graphNamed(name), sized)).Parts {
 			kinds = append(kinds, part.Kind)
 		}
 		if got := strings.Join(kinds, " "); got != want {
@@ -97,7 +105,7 @@ func TestFolding(t *testing.T) {
 }
 
 func TestOtherSizes(t *testing.T) {
-	stage := must(onnx.Compile(graphNamed("pyramid"), onnx.Options{Height: 32, Width: 8, Multiple: 4}))
+	stage := must(compile(graphNamed("pyramid"), onnx.Options{Height: 32, Width: 8, Multiple: 4}))
 	checkAnswer(t, stage, "pyramid", 12, 16)
 	runner := must(network.Load(stage)).NewRunner()
 	for _, size := range [][2]int{{12, 15}, {0, 0}, {-4, -4}, {1 << 14, 1 << 14}} {
@@ -118,7 +126,7 @@ func TestOtherSizes(t *testing.T) {
 
 func TestScalingAndOrder(t *testing.T) {
 	mean, deviation := [3]float32{10, 20, 30}, [3]float32{2, 4, 8}
-	stage := must(onnx.Compile(graphNamed("input-scaled-alone"), onnx.Options{BGR: true}))
+	stage := must(compile(graphNamed("input-scaled-alone"), onnx.Options{BGR: true}))
 	input := picture(3 * 9 * 8)
 	got := must(onnx.Answers(onnx.Scaled(stage, mean, deviation), [][]float32{input}))[0][0]
 	for i, v := range got {
@@ -131,7 +139,7 @@ func TestScalingAndOrder(t *testing.T) {
 }
 
 func TestSoftmaxIsAdded(t *testing.T) {
-	stage := must(onnx.Compile(graphNamed("Gemm"), onnx.Options{Softmax: true}))
+	stage := must(compile(graphNamed("Gemm"), onnx.Options{Softmax: true}))
 	var sum float64
 	for _, p := range must(onnx.Answers(stage, [][]float32{picture(216)}))[0][0] {
 		sum += math.Abs(float64(p))
@@ -208,7 +216,7 @@ func TestRefusals(t *testing.T) {
 		"huge-input":    "too large",
 	} {
 		t.Run(name, func(t *testing.T) {
-			_, err := onnx.Compile(graphNamed("refuse/"+name), sized)
+			_, err := compile(graphNamed("refuse/"+name), sized)
 			checkRefusal(t, err, want)
 		})
 	}
@@ -221,10 +229,10 @@ func TestRefusals(t *testing.T) {
 		string(graphNamed("arcface")[:5000]):         "cut short",
 		strings.Repeat("\x3a\x02\x0a\x00", 1<<19):    "more than 524288 nodes",
 	} {
-		_, err := onnx.Compile([]byte(data), sized)
+		_, err := compile([]byte(data), sized)
 		checkRefusal(t, err, want)
 	}
-	_, err := onnx.Compile(graphNamed("lenet"), onnx.Options{Outputs: []string{"fc9"}})
+	_, err := compile(graphNamed("lenet"), onnx.Options{Outputs: []string{"fc9"}})
 	checkRefusal(t, err, `no tensor named "fc9"`)
 }
 
@@ -253,7 +261,7 @@ func TestLargeDamagedFileCostsNoMemory(t *testing.T) {
 }
 
 func TestDeadChannelsLeaveNoTinyWeights(t *testing.T) {
-	layer := must(onnx.Compile(graphNamed("conv-dead-channel"), sized)).Parts[0]
+	layer := must(compile(graphNamed("conv-dead-channel"), sized)).Parts[0]
 	if got := layer.Tensors["weights"].Floats(); !slices.Equal(got, []float32{1, 2, 3, 0, 0, 0}) {
 		t.Errorf("the weights are %v", got)
 	}
@@ -298,7 +306,7 @@ func TestCraftedLayersAreRefusedOrRun(t *testing.T) {
 		files = []string{"pyramid.onnx", "shuffle.onnx"}
 	}
 	for _, file := range files {
-		stage := must(onnx.Compile(must(fs.ReadFile(cases, file)), sized))
+		stage := must(compile(must(fs.ReadFile(cases, file)), sized))
 		for _, part := range append(stage.Parts[max(0, len(stage.Parts)-4):], *stage) {
 			for _, v := range []int{-1, 0, 1, 2, 7, math.MaxInt32} {
 				for name, old := range part.Numbers {

@@ -102,7 +102,7 @@ func weightTypes(stage *modelfmt.Stage) (types []modelfmt.Type) {
 }
 
 func TestCompact(t *testing.T) {
-	exact, samples := must(onnx.Compile(graphNamed("sface"), sized)), [][]float32{picture(3 * 16 * 16)}
+	exact, samples := must(compile(graphNamed("sface"), sized)), [][]float32{picture(3 * 16 * 16)}
 	compact := must(onnx.Compact(exact, samples))
 	if !slices.Contains(weightTypes(compact), modelfmt.Int8) || slices.Contains(weightTypes(exact), modelfmt.Int8) {
 		t.Errorf("the weights went from %v to %v", weightTypes(exact), weightTypes(compact))
