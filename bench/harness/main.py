@@ -34,10 +34,10 @@ def measure(sides: list[Side], seconds: float, clock: str) -> None:
         first = {side: one_round() for side, one_round in rounds.items()}
         length = sum(first.values())
         # The first round warms caches up. It counts only where it is too long for that to matter.
-        if length > 2 * seconds:
+        if length > seconds:
             for side in sides:
                 side.times.append(first[side] / side.units)
-        count = 0 if length > 5 * seconds else 2 if length > 2 * seconds else min(21, max(3, int(seconds / length)))
+        count = min(2, int(6 * seconds / length)) if length > seconds else min(21, max(3, int(seconds / length)))
         for i in range(count):
             for side in sides if i % 2 else reversed(sides):
                 side.times.append(rounds[side]() / side.units)
