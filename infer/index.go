@@ -55,15 +55,31 @@ func NewIndex(dim int) *Index {
 	return &Index{dim: dim, stride: stride, rowsPerChunk: min(max(1<<17/stride, 4), maxRowsPerChunk)}
 }
 
+// Reserve makes room for so many slots. Growing a large index slot by slot sets off several garbage collections.
+func (x *Index) Reserve(slots int) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.reserve(slots)
+}
+
+func (x *Index) reserve(slots int) {
+	if slots <= len(x.chunks)*x.rowsPerChunk {
+		return
+	}
+	rows, size := x.rowsPerChunk, x.rowsPerChunk*x.stride
+	more := (slots+rows-1)/rows - len(x.chunks)
+	coarse, fine, scales := kernel.Lasting[int8](more*size), kernel.Lasting[int16](more*size), kernel.Lasting[float32](more*rows)
+	for i := range more {
+		x.chunks = append(x.chunks, indexChunk{coarse[i*size:][:size], fine[i*size:][:size], scales[i*rows:][:rows]})
+	}
+}
+
 // Set puts a copy of a unit template into a slot, or vacates the slot if template is nil. Memory
 // grows with the highest slot, so number them from 0.
 func (x *Index) Set(slot int, template []float32) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	for slot >= len(x.chunks)*x.rowsPerChunk {
-		size := x.rowsPerChunk * x.stride
-		x.chunks = append(x.chunks, indexChunk{kernel.Lasting[int8](size), kernel.Lasting[int16](size), make([]float32, x.rowsPerChunk)})
-	}
+	x.reserve(slot + 1)
 	x.end = max(x.end, slot+1)
 	chunk, row := &x.chunks[slot/x.rowsPerChunk], slot%x.rowsPerChunk
 	chunk.scales[row] = 0

@@ -21,51 +21,92 @@ var le = binary.LittleEndian
 // encodeBlock appends a record for each place of the block that is taken.
 func encodeBlock(out []byte, people []*Person) []byte {
 	for place, p := range people {
-		if p == nil {
-			continue
+		if p != nil {
+			out = appendFloats(appendFingerprints(appendEntry(out, place, p), p.Fingerprints), p.Template)
 		}
-		out = append(out, byte(place))
-		out = le.AppendUint16(out, uint16(len(p.Name)))
-		out = le.AppendUint16(out, uint16(len(p.Note)))
-		out = le.AppendUint16(out, uint16(len(p.Fingerprints)))
-		out = le.AppendUint32(out, uint32(p.Photos))
-		out = le.AppendUint32(out, math.Float32bits(p.Length))
-		out = le.AppendUint64(out, uint64(toSeconds(p.Enrolled)))
-		out = le.AppendUint64(out, uint64(toSeconds(p.Expires)))
-		out = append(append(out, p.Name...), p.Note...)
-		out = appendFloats(appendFingerprints(out, p.Fingerprints), p.Template)
 	}
 	return out
 }
 
-// decodeBlock calls visit with each record, in a Person whose slices it reuses. It reports whether
-// the block was well formed.
-func decodeBlock(data []byte, dim int, visit func(place int, p *Person)) bool {
-	p := &Person{Template: make([]float32, dim)}
-	for previous := -1; len(data) > 0; {
-		if len(data) < recordHead {
-			return false
-		}
-		head, rest := data[:recordHead], data[recordHead:]
-		place, name, note, prints := int(head[0]), int(le.Uint16(head[1:])), int(le.Uint16(head[3:])), int(le.Uint16(head[5:]))
-		if place <= previous || place >= peoplePerBlock(dim) || name == 0 || len(rest) < name+note+8*prints+4*dim {
-			return false
-		}
-		p.Entry = Entry{
-			Name:     string(rest[:name]),
-			Note:     string(rest[name : name+note]),
-			Photos:   int(le.Uint32(head[7:])),
-			Enrolled: fromSeconds(int64(le.Uint64(head[15:]))),
-			Expires:  fromSeconds(int64(le.Uint64(head[23:]))),
-		}
-		p.Length = math.Float32frombits(le.Uint32(head[11:]))
-		rest = rest[name+note:]
-		p.Fingerprints, rest = readFingerprints(p.Fingerprints[:0], rest[:8*prints]), rest[8*prints:]
-		readFloats(p.Template, rest)
-		visit(place, p)
-		previous, data = place, rest[4*dim:]
+// appendEntry appends a record as far as the end of its note.
+func appendEntry(out []byte, place int, p *Person) []byte {
+	out = append(out, byte(place))
+	out = le.AppendUint16(out, uint16(len(p.Name)))
+	out = le.AppendUint16(out, uint16(len(p.Note)))
+	out = le.AppendUint16(out, uint16(len(p.Fingerprints)))
+	out = le.AppendUint32(out, uint32(p.Photos))
+	out = le.AppendUint32(out, math.Float32bits(p.Length))
+	out = le.AppendUint64(out, uint64(toSeconds(p.Enrolled)))
+	out = le.AppendUint64(out, uint64(toSeconds(p.Expires)))
+	return append(append(out, p.Name...), p.Note...)
+}
+
+// packedEntry is what appendEntry writes, or "" for nobody. A gallery holds its entries in this form,
+// as unpacking them all would take longer than decrypting them.
+type packedEntry string
+
+func (e packedEntry) name() string {
+	return string(e[recordHead:][:le.Uint16([]byte(e[1:3]))])
+}
+
+func (e packedEntry) unpack() Entry {
+	if e == "" {
+		return Entry{}
 	}
-	return true
+	head, name := []byte(e[:recordHead]), e.name()
+	return Entry{
+		Name:     name,
+		Note:     string(e[recordHead+len(name):]),
+		Photos:   int(le.Uint32(head[7:])),
+		Enrolled: fromSeconds(int64(le.Uint64(head[15:]))),
+		Expires:  fromSeconds(int64(le.Uint64(head[23:]))),
+	}
+}
+
+// record is one person's part of a block.
+type record struct {
+	place                  int
+	entry                  packedEntry
+	length                 float32
+	fingerprints, template []byte
+}
+
+func (r record) person() *Person {
+	p := &Person{r.entry.unpack(), make([]float32, len(r.template)/4), r.length, readFingerprints(nil, r.fingerprints)}
+	readFloats(p.Template, r.template)
+	return p
+}
+
+// blockDecoder reuses its memory from one block to the next.
+type blockDecoder struct {
+	records []record
+	entries []byte
+	ends    []int
+}
+
+// decode reports whether a block is well formed. The records last until the next call, and their
+// slices are parts of data. Their entries are copies, which share one allocation.
+func (d *blockDecoder) decode(data []byte, dim int) ([]record, bool) {
+	d.records, d.entries, d.ends = d.records[:0], d.entries[:0], d.ends[:0]
+	for previous, places := -1, peoplePerBlock(dim); len(data) > 0; {
+		if len(data) < recordHead {
+			return nil, false
+		}
+		place, name, note, prints := int(data[0]), int(le.Uint16(data[1:])), int(le.Uint16(data[3:])), 8*int(le.Uint16(data[5:]))
+		entry := recordHead + name + note
+		if place <= previous || place >= places || name == 0 || len(data) < entry+prints+4*dim {
+			return nil, false
+		}
+		d.entries = append(d.entries, data[:entry]...)
+		d.ends = append(d.ends, len(d.entries))
+		d.records = append(d.records, record{place, "", math.Float32frombits(le.Uint32(data[11:])), data[entry:][:prints], data[entry+prints:][:4*dim]})
+		previous, data = place, data[entry+prints+4*dim:]
+	}
+	entries, start := packedEntry(d.entries), 0
+	for i, end := range d.ends {
+		d.records[i].entry, start = entries[start:end], end
+	}
+	return d.records, true
 }
 
 func appendFingerprints(out []byte, prints []Fingerprint) []byte {

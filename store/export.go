@@ -84,7 +84,7 @@ func (g *Gallery) Export(w io.Writer, passphrase string, names ...string) (int, 
 
 // snapshot is a copy of sealed blocks, so that a slow destination holds up no writer.
 type snapshot struct {
-	opener
+	*opener
 	model  Model
 	tags   []tag
 	sealed [][]byte
@@ -141,17 +141,15 @@ func (s snapshot) write(w io.Writer) (people int, err error) {
 		}
 	}
 	writeLine(exportHead{exportFormat, formatVersion, s.model.ID, s.model.Dim})
-	var record exportPerson
 	for number := 0; number < len(s.tags) && err == nil; number++ {
-		damage := s.open(s.sealed[number], number, s.tags[number], func(place int, p *Person) {
-			if len(s.slots) > 0 && !s.slots[number*peoplePerBlock(s.dim)+place] {
-				return
+		records, damage := s.open(s.sealed[number], number, s.tags[number])
+		for _, r := range records {
+			if len(s.slots) == 0 || s.slots[number*peoplePerBlock(s.dim)+r.place] {
+				e := r.entry.unpack()
+				writeLine(&exportPerson{e.Name, e.Note, e.Enrolled, e.Expires, e.Photos, r.length, r.fingerprints, r.template})
+				people++
 			}
-			record = exportPerson{p.Name, p.Note, p.Enrolled, p.Expires, p.Photos, p.Length,
-				appendFingerprints(record.Fingerprints[:0], p.Fingerprints), appendFloats(record.Template[:0], p.Template)}
-			writeLine(&record)
-			people++
-		})
+		}
 		s.sealed[number], err = nil, errors.Join(err, damage)
 	}
 	writeLine(exportEnd{&people, hex.EncodeToString(sum.Sum(nil))})

@@ -184,7 +184,9 @@ func FuzzImport(f *testing.F) {
 				break
 			}
 			same := false
-			decodeBlock(encodeBlock(nil, []*Person{p}), in.model.Dim, func(_ int, q *Person) { same = p.sameAs(q) })
+			if records, ok := new(blockDecoder).decode(encodeBlock(nil, []*Person{p}), in.model.Dim); ok {
+				same = p.sameAs(records[0].person())
+			}
 			if again, err := CleanName(p.Name); !same || err != nil || again != p.Name {
 				t.Fatalf("%+v does not read back", p)
 			}

@@ -25,6 +25,8 @@ type Options struct {
 	// told each slot's template as that is loaded or changed, or nil when the slot is vacated, and must
 	// copy what it keeps. Calls overlap neither each other nor a View.
 	Observe func(slot int, template []float32)
+	// Reserve is told how many slots there are before Observe hears of them, so that an index can grow at once.
+	Reserve func(slots int)
 	// Patience is how long a writer waits for another that writes nothing. It defaults to a minute.
 	Patience time.Duration
 	// Now defaults to time.Now.
@@ -45,9 +47,7 @@ type Gallery struct {
 	aead   cipher.AEAD
 	// manifest lists the blocks as loaded. A zero tag marks one that must be read again.
 	manifest manifest
-	// entries are indexed by slot: a block's number times its capacity, plus the place in it.
-	entries []Entry
-	names   directory
+	people   directory
 }
 
 // stamp changes whenever the file does. Its info is nil where there is no file.
@@ -77,6 +77,9 @@ func Open(path string, options Options) (*Gallery, error) {
 	}
 	if options.Observe == nil {
 		options.Observe = func(int, []float32) {}
+	}
+	if options.Reserve == nil {
+		options.Reserve = func(int) {}
 	}
 	if options.Patience == 0 {
 		options.Patience = time.Minute

@@ -62,29 +62,26 @@ func (g *Gallery) load(file *os.File, writing bool) (*layout, error) {
 func (g *Gallery) loadBlocks(l *layout, numbers []int, tags []tag) error {
 	var workers errgroup.Group
 	var adopting sync.Mutex
-	threads, blocks, perBlock := min(runtime.GOMAXPROCS(0), len(numbers), 8), g.opener(), g.perBlock()
+	threads, perBlock := min(runtime.GOMAXPROCS(0), len(numbers), 8), g.perBlock()
 	for thread := range threads {
 		workers.Go(func() (err error) {
 			var sealed []byte
-			people, keys := make([]Person, perBlock), make([]string, perBlock)
+			blocks := g.opener()
+			template := make([]float32, blocks.dim)
 			for i := thread; i < len(numbers); i += threads {
 				number, t := numbers[i], tags[numbers[i]]
 				if sealed, err = l.read(sealed, l.values[blockKey(number, t)]); err != nil {
 					return err
 				}
-				clear(keys)
-				err = blocks.open(sealed, number, t, func(place int, p *Person) {
-					people[place], keys[place] = Person{Entry: p.Entry, Template: append(people[place].Template[:0], p.Template...)}, NameKey(p.Name)
-				})
+				records, err := blocks.open(sealed, number, t)
 				if err != nil {
 					return err
 				}
 				adopting.Lock()
 				g.vacateBlock(number)
-				for place, key := range keys {
-					if key != "" {
-						g.occupy(number*perBlock+place, key, &people[place])
-					}
+				for _, r := range records {
+					readFloats(template, r.template)
+					g.occupy(number*perBlock+r.place, r.entry, template)
 				}
 				g.manifest.blocks[number] = t
 				adopting.Unlock()
@@ -124,24 +121,30 @@ func (g *Gallery) readManifest(l *layout) (manifest, error) {
 	return m, nil
 }
 
-// opener decrypts one gallery's blocks. Unlike the Gallery, it can be used without the mutex.
+// opener decrypts one gallery's blocks, on one goroutine. Unlike the Gallery, it can be used without the mutex.
 type opener struct {
-	path string
-	aead cipher.AEAD
-	dim  int
+	path    string
+	aead    cipher.AEAD
+	dim     int
+	plain   []byte
+	decoder blockDecoder
 }
 
-func (g *Gallery) opener() opener { return opener{g.path, g.aead, g.header.model.Dim} }
+func (g *Gallery) opener() *opener {
+	return &opener{path: g.path, aead: g.aead, dim: g.header.model.Dim}
+}
 
-// open decrypts a block in place, and visits its people.
-func (o opener) open(sealed []byte, number int, t tag, visit func(place int, p *Person)) error {
+// open decrypts a block. Its records last until the next call.
+func (o *opener) open(sealed []byte, number int, t tag) ([]record, error) {
 	if bytes.HasSuffix(sealed, t[:]) {
-		plain, err := o.aead.Open(sealed[:0], nil, sealed, blockLabel(number))
-		if err == nil && decodeBlock(plain, o.dim, visit) {
-			return nil
+		// In place, the cipher would first move the whole block over its nonce.
+		o.plain = slices.Grow(o.plain[:0], len(sealed))
+		plain, err := o.aead.Open(o.plain, nil, sealed, blockLabel(number))
+		if records, ok := o.decoder.decode(plain, o.dim); err == nil && ok {
+			return records, nil
 		}
 	}
-	return damaged(o.path, "block %d fails authentication", number)
+	return nil, damaged(o.path, "block %d fails authentication", number)
 }
 
 func (g *Gallery) perBlock() int { return peoplePerBlock(max(g.header.model.Dim, 1)) }
@@ -158,8 +161,8 @@ func (g *Gallery) resize(blocks int) {
 		g.vacateBlock(number)
 	}
 	g.manifest.blocks = resized(g.manifest.blocks, blocks)
-	g.entries = resized(g.entries, blocks*g.perBlock())
-	g.names.keys = resized(g.names.keys, len(g.entries))
+	g.options.Reserve(blocks * g.perBlock())
+	g.people.resize(blocks * g.perBlock())
 }
 
 // resized relies on the elements past the length of s being zero.
@@ -174,19 +177,16 @@ func (g *Gallery) vacateBlock(number int) {
 
 // vacate forgets whoever is in a slot.
 func (g *Gallery) vacate(slot int) {
-	if g.entries[slot].Name == "" {
-		return
+	if g.people.taken(slot) {
+		g.people.remove(slot)
+		g.options.Observe(slot, nil)
 	}
-	g.names.remove(slot)
-	g.entries[slot] = Entry{}
-	g.options.Observe(slot, nil)
 }
 
-// occupy puts a person, whose name has the given key, into a vacant slot.
-func (g *Gallery) occupy(slot int, key string, p *Person) {
-	g.entries[slot] = p.Entry
-	g.names.add(slot, key)
-	g.options.Observe(slot, p.Template)
+// occupy puts a person into a vacant slot.
+func (g *Gallery) occupy(slot int, entry packedEntry, template []float32) {
+	g.people.add(slot, entry)
+	g.options.Observe(slot, template)
 }
 
 func newerFormat(file string, version int64) error {

@@ -130,10 +130,10 @@ func (tx *Tx) vacantSlot() (int, error) {
 	if tx.Len() >= MaxPeople {
 		return 0, hint.Errorf("remove people, or split them between galleries", "%s is full, at %d people", g.path, MaxPeople)
 	}
-	for tx.vacantFrom < len(g.entries) && g.entries[tx.vacantFrom].Name != "" {
+	for tx.vacantFrom < len(g.people.entries) && g.people.taken(tx.vacantFrom) {
 		tx.vacantFrom++
 	}
-	if tx.vacantFrom == len(g.entries) {
+	if tx.vacantFrom == len(g.people.entries) {
 		if err := tx.sendEarly(); err != nil {
 			return 0, err
 		}
@@ -192,12 +192,16 @@ func (tx *Tx) block(number int) ([]*Person, error) {
 	l, t := tx.out.layout, tx.blocks[number]
 	people := make([]*Person, tx.gallery.perBlock())
 	sealed, err := l.read(nil, l.values[blockKey(number, t)])
+	var records []record
 	if err == nil {
-		err = tx.gallery.opener().open(sealed, number, t, func(place int, p *Person) { people[place] = p.clone() })
+		records, err = tx.gallery.opener().open(sealed, number, t)
 	}
 	if err != nil {
 		tx.failed = errors.Join(tx.failed, err)
 		return nil, err
+	}
+	for _, r := range records {
+		people[r.place] = r.person()
 	}
 	tx.lastRead, tx.lastReadNumber = people, number
 	return people, nil
@@ -220,7 +224,7 @@ func (tx *Tx) set(slot int, p *Person) error {
 	// Should the change not be committed, the next load reads this block again.
 	g.seen, g.manifest.blocks[number] = nil, tag{}
 	if g.vacate(slot); p != nil {
-		g.occupy(slot, NameKey(p.Name), p)
+		g.occupy(slot, packedEntry(appendEntry(nil, place, p)), p.Template)
 	}
 	return nil
 }

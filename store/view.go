@@ -24,10 +24,10 @@ func (v *View) Exists() bool { return v.gallery.aead != nil }
 func (v *View) Model() Model { return v.gallery.header.model }
 
 // Len counts the people, expired ones included.
-func (v *View) Len() int { return v.gallery.names.count }
+func (v *View) Len() int { return v.gallery.people.count }
 
 // Find returns the slot of the person whose name has the same NameKey.
-func (v *View) Find(name string) (slot int, ok bool) { return v.gallery.names.find(NameKey(name)) }
+func (v *View) Find(name string) (slot int, ok bool) { return v.gallery.people.find(NameKey(name)) }
 
 // Lookup is Find with an error, which matches ErrNotFound, for a name that nobody has.
 func (v *View) Lookup(name string) (slot int, err error) {
@@ -39,13 +39,13 @@ func (v *View) Lookup(name string) (slot int, err error) {
 }
 
 // Entry returns the entry in a slot.
-func (v *View) Entry(slot int) Entry { return v.gallery.entries[slot] }
+func (v *View) Entry(slot int) Entry { return v.gallery.people.entries[slot].unpack() }
 
 // All yields every person's slot and entry, in the order of the slots.
 func (v *View) All() iter.Seq2[int, Entry] {
 	return func(yield func(int, Entry) bool) {
-		for slot, entry := range v.gallery.entries {
-			if entry.Name != "" && !yield(slot, entry) {
+		for slot, entry := range v.gallery.people.entries {
+			if entry != "" && !yield(slot, entry.unpack()) {
 				return
 			}
 		}
@@ -60,7 +60,7 @@ type Listed struct {
 
 // List returns everybody, in the order of their names' keys.
 func (v *View) List() []Listed {
-	keys, slots := v.gallery.names.keys, make([]int, 0, v.Len())
+	keys, slots := v.gallery.people.nameKeys(), make([]int, 0, v.Len())
 	for slot := range v.All() {
 		slots = append(slots, slot)
 	}
@@ -94,6 +94,6 @@ func (v *View) ClockIsBehind() bool {
 // Expired reports whether the person in a slot must not be recognised. While the clock is behind, the
 // true time is unknown, so that holds for everybody who has an expiry.
 func (v *View) Expired(slot int) bool {
-	expires := v.gallery.entries[slot].Expires
+	expires := v.Entry(slot).Expires
 	return !expires.IsZero() && (!v.now.Before(expires) || !v.LastWritten().Before(expires) || v.ClockIsBehind())
 }

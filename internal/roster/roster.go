@@ -23,15 +23,15 @@ func Binding(model *infer.Model) (store.Model, error) {
 	return store.Model{ID: model.Spec.Embedding.ID, Dim: model.EmbeddingLen()}, nil
 }
 
-// Open loads a gallery that the model filled. One that does not exist yet is empty. The options' Model
-// and Observe are set here.
+// Open loads a gallery that the model filled. One that does not exist yet is empty. The options' Model,
+// Observe and Reserve are set here.
 func Open(model *infer.Model, path string, options store.Options) (*Roster, error) {
 	var err error
 	if options.Model, err = Binding(model); err != nil {
 		return nil, err
 	}
 	r := &Roster{model: model, index: infer.NewIndex(model.EmbeddingLen())}
-	options.Observe = r.index.Set
+	options.Observe, options.Reserve = r.index.Set, r.index.Reserve
 	if r.gallery, err = store.Open(path, options); err != nil {
 		return nil, err
 	}
