@@ -42,9 +42,11 @@ type Input struct {
 	MaxPixels int `json:"maxPixels,omitempty"`
 	// Columns are the feature columns' names, where the training table had a header.
 	Columns []string `json:"columns,omitempty"`
-	// LabelName is the label column's header, and LabelIndex its place among all columns, from 0.
+	// LabelName is the label column's header, and LabelIndex the number of features before it.
 	LabelName  string `json:"labelName,omitempty"`
 	LabelIndex int    `json:"labelIndex,omitempty"`
+	// Ignored are the places, among all columns and from 0, of those that only identified a row.
+	Ignored []int `json:"ignored,omitempty"`
 }
 
 // Stage is one step of a model. Kind selects the code that runs it, and so the meaning of the rest.

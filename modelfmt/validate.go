@@ -52,6 +52,7 @@ func (in Input) validate(f *Fields) {
 		f.Require(in.Channels > 0 && in.Channels <= MaxInputColumns && in.Width == 0 && in.Height == 0, "it takes %d columns", in.Channels)
 		f.Require(len(in.Columns) == 0 || len(in.Columns) == in.Channels, "it names %d of %d columns", len(in.Columns), in.Channels)
 		f.Require(in.LabelIndex >= 0 && in.LabelIndex <= in.Channels, "its label is in column %d", in.LabelIndex)
+		f.Require(len(in.Ignored) <= 1<<12, "it ignores %d columns", len(in.Ignored))
 	case Picture:
 		f.Require(in.Channels == 1 || in.Channels == 3, "it takes pictures of %d channels", in.Channels)
 		fixed := in.Width > 0 && in.Height > 0 && in.Width <= MaxInputPixels/in.Height

@@ -30,6 +30,8 @@ type Dataset struct {
 	// Paths has each picture's file, and Values a table's rows back to back.
 	Paths  []string
 	Values []float32
+	// Notes tell of choices that were made in reading. Training passes them to its observer.
+	Notes []string
 }
 
 // Load reads a folder that has a subfolder of pictures for each class, or a table ("-" is stdin).
@@ -69,7 +71,7 @@ func load(path string, readTable func(io.Reader) (*table.Table, error)) (*Datase
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return &Dataset{Input: t.Input, Labels: t.Labels, Values: t.Values}, nil
+	return &Dataset{Input: t.Input, Labels: t.Labels, Values: t.Values, Notes: t.Notes}, nil
 }
 
 const folderForm = "put each class's pictures in a subfolder named after it"
@@ -115,7 +117,7 @@ func PicturesIn(folder string) ([]string, error) {
 
 // joined returns d's samples followed by other's.
 func (d *Dataset) joined(other *Dataset) *Dataset {
-	return &Dataset{d.Input, slices.Concat(d.Labels, other.Labels), slices.Concat(d.Paths, other.Paths), slices.Concat(d.Values, other.Values)}
+	return &Dataset{d.Input, slices.Concat(d.Labels, other.Labels), slices.Concat(d.Paths, other.Paths), slices.Concat(d.Values, other.Values), slices.Concat(d.Notes, other.Notes)}
 }
 
 // maxClasses keeps a column of measurements, mistaken for the labels, from training for ever.

@@ -46,6 +46,9 @@ type prepared struct {
 
 // prepare lets training alone shape the front, and pushes all, which starts with training, through it.
 func prepare(ctx context.Context, training, all *Dataset, classes []string, pipeline Pipeline, options Options) (*prepared, error) {
+	for _, note := range all.Notes {
+		fit.Notef(ctx, "%s", note)
+	}
 	f, err := newFront(ctx, training, pipeline, options.Backbone)
 	if err != nil {
 		return nil, err

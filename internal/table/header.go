@@ -71,15 +71,6 @@ func isNumberedHeader(rows []cells, label int) bool {
 		len(others) >= 10 && len(name) > 0 && !isNumber(name) && !slices.ContainsFunc(others, func(row cells) bool { return !isNumber(row.at(label)) })
 }
 
-// isRowNames reports whether a column differs in every row, as the index that pandas and R write does.
-func isRowNames(rows []cells, column int) bool {
-	seen := map[string]bool{}
-	for _, row := range rows {
-		seen[string(row.at(column))] = true
-	}
-	return len(rows) > 2 && len(seen) == len(rows)
-}
-
 // fold makes names equal that differ by case, width, spacing or underscores.
 func fold(name string) string {
 	return strings.Map(func(r rune) rune {

@@ -62,6 +62,9 @@ func tally(labels []string) (distinct []string, counts map[string]int) {
 
 // wordOf is what the ways to type a word have in common. Single letters differ by case, as in handwriting.
 func wordOf(label string) string {
+	if unsigned, ok := strings.CutPrefix(label, "+"); ok && isNumber([]byte(unsigned)) {
+		return unsigned
+	}
 	word := strings.Join(strings.Fields(strings.TrimRight(norm.NFKC.String(label), ".\x00")), " ")
 	if utf8.RuneCountInString(word) < 2 || !strings.ContainsFunc(word, unicode.IsLetter) {
 		return label
@@ -93,16 +96,18 @@ func mendSpellings(labels []string) error {
 	return nil
 }
 
+func isFraction(text string) bool {
+	value, _, ok := number([]byte(text))
+	return ok && float64(value) != math.Trunc(float64(value))
+}
+
 // checkAreClasses refuses a first column of measurements or row numbers, which nobody meant as the label.
 func checkAreClasses(labels []string) error {
 	const few = 10
 	distinct, _ := tally(labels)
-	fractions := slices.DeleteFunc(slices.Clone(distinct), func(label string) bool {
-		_, mark, ok := number([]byte(label))
-		return !ok || mark == 0
-	})
+	fractions := slices.DeleteFunc(slices.Clone(distinct), func(label string) bool { return !isFraction(label) })
 	if len(fractions) > few || len(labels) > few && len(distinct) == len(labels) {
-		return hint.Errorf("name the column of classes with --label; remove a column of row numbers", "the first column does not look like classes: it has %d different values in %d rows", len(distinct), len(labels))
+		return hint.Errorf("name the column of classes with --label", "the first column does not look like classes: it has %d different values in %d rows", len(distinct), len(labels))
 	}
 	return nil
 }

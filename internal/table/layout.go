@@ -16,6 +16,8 @@ const (
 	labelRole = -1 - iota
 	ignoredRole
 	emptyRole
+	// idRole is ignored too, and the model records its place, as rows without a header will have it.
+	idRole
 )
 
 // layout says how to read a table's rows.
@@ -28,6 +30,7 @@ type layout struct {
 	otherRoles []int
 	header     []string
 	skip       int // the records before the first row
+	notes      []string
 }
 
 // A table is judged by so many records at most.
@@ -116,34 +119,26 @@ func (l *layout) trainingLayout(rows []cells, label string) (input modelfmt.Inpu
 	if width > MaxColumns {
 		return input, errTooWide()
 	}
-	l.roles = make([]int, width)
-	for i := range l.roles {
-		switch {
-		case l.name(i) != "":
-		case !slices.ContainsFunc(rows[first:], func(row cells) bool { return isFilled(row.at(i)) }):
-			l.roles[i] = emptyRole
-		case i == 0 && header >= 0 && isRowNames(rows[first:], i):
-			l.roles[i] = ignoredRole
-		}
+	if err := l.assignRoles(rows[first:], width, label); err != nil {
+		return input, err
 	}
-	column := max(slices.Index(l.roles, 0), 0)
-	if label != "" {
-		if column, err = labelColumn(l.header, label, width); err != nil {
-			return input, err
-		}
-	}
-	l.roles[column] = labelRole
-	input = modelfmt.Input{Kind: modelfmt.Table, LabelName: l.name(column)}
+	input = modelfmt.Input{Kind: modelfmt.Table}
+	place := 0
 	for i, role := range l.roles {
 		switch role {
+		case emptyRole, ignoredRole:
+			continue
+		case idRole:
+			input.Ignored = append(input.Ignored, place)
 		case labelRole:
-			input.LabelIndex = input.Channels
+			input.LabelName, input.LabelIndex = l.name(i), input.Channels
 		case 0:
 			l.roles[i] = input.Channels
 			if input.Channels++; header >= 0 {
 				input.Columns = append(input.Columns, l.name(i))
 			}
 		}
+		place++
 	}
 	if input.Channels == 0 {
 		return input, errNoRows()
@@ -159,22 +154,6 @@ func (l *layout) name(column int) string {
 		return l.header[column]
 	}
 	return ""
-}
-
-func labelColumn(header []string, label string, width int) (int, error) {
-	if label == "" {
-		return 0, nil
-	}
-	if n, err := strconv.Atoi(label); err == nil && n >= 1 && n <= width {
-		return n - 1, nil
-	}
-	if place := match(header, []string{label})[0]; place >= 0 {
-		return place, nil
-	}
-	if header == nil {
-		return 0, hint.Errorf("give the label column's number, from 1 to "+strconv.Itoa(width), "the table has no header, and no column %q", label)
-	}
-	return 0, hint.Errorf("give a name from the header, or a number from 1 to "+strconv.Itoa(width), "the table has no column %q; it has %.200q", label, strings.Join(header, ", "))
 }
 
 // layoutFor matches a table to a model's columns. It reports false if the rows so far cannot tell.
@@ -202,13 +181,11 @@ func (l *layout) layoutFor(records []record, rows []cells, input modelfmt.Input)
 		return false, nil
 	}
 	l.skip, l.header = first, nil
-	unlabelled := make([]int, n)
-	for i := range unlabelled {
-		unlabelled[i] = i
-	}
-	place := min(max(input.LabelIndex, 0), n)
-	labelled := slices.Insert(slices.Clone(unlabelled), place, labelRole)
 	rows = rows[first:]
+	labelled := headerlessRoles(input, commonest(rows, cells.width) > n)
+	place := slices.Index(labelled, labelRole)
+	unlabelled := slices.Delete(slices.Clone(labelled), place, place+1)
+	n = len(unlabelled)
 	if header < 0 && len(rows[0]) >= n+1 && isNumberedHeader(rows, place) {
 		l.skip, rows = l.skip+1, rows[1:]
 	}
@@ -220,4 +197,17 @@ func (l *layout) layoutFor(records []record, rows []cells, input modelfmt.Input)
 		l.otherRoles = nil // A short row would pass for one without a label.
 	}
 	return true, nil
+}
+
+// headerlessRoles are those of the training table's columns, with or without its ids.
+func headerlessRoles(input modelfmt.Input, withIDs bool) []int {
+	roles := make([]int, input.Channels)
+	for i := range roles {
+		roles[i] = i
+	}
+	roles = slices.Insert(roles, min(max(input.LabelIndex, 0), len(roles)), labelRole)
+	for i := 0; withIDs && i < len(input.Ignored); i++ {
+		roles = slices.Insert(roles, min(max(input.Ignored[i], 0), len(roles)), idRole)
+	}
+	return roles
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"facerec/internal/hint"
 )
@@ -88,10 +90,14 @@ func (l *layout) readRow(values []float32, row cells, line int) (label []byte, e
 }
 
 func (l *layout) place(line, column int) string {
+	return fmt.Sprintf("line %d, %s", line, l.column(column))
+}
+
+func (l *layout) column(column int) string {
 	if name := l.name(column); name != "" {
-		return fmt.Sprintf("line %d, column %d (%.40q)", line, column+1, name)
+		return fmt.Sprintf("column %d (%.40q)", column+1, name)
 	}
-	return fmt.Sprintf("line %d, column %d", line, column+1)
+	return fmt.Sprint("column ", column+1)
 }
 
 func (l *layout) value(cell []byte) (float32, error) {
@@ -120,7 +126,7 @@ func notNumber(cell []byte) error {
 		return hint.Errorf("fill in a number between -3e38 and 3e38, or remove the row", "%.40q is not a finite decimal number", cell)
 	}
 	advice := "every column but the label must hold numbers; --label names the label column"
-	if bytes.ContainsAny(cell, "0123456789") {
+	if first, _ := utf8.DecodeRune(cell); !unicode.IsLetter(first) && bytes.ContainsAny(cell, "0123456789") {
 		advice = plainNumbers
 	}
 	return hint.Errorf(advice, "%.40q is not a number", cell)

@@ -28,10 +28,12 @@ type Table struct {
 	// Values has Input.Channels numbers for each label.
 	Values []float32
 	Labels []string
+	// Notes tell the user of choices made for them.
+	Notes []string
 }
 
 // Read reads a training table, and fails at its first bad row.
-// The label column has the given name or number, from 1; by default it is the first.
+// The label column has the given name or number, from 1; by default it is the first that can hold classes.
 func Read(r io.Reader, label string) (*Table, error) {
 	reader := NewReader(r, modelfmt.Input{})
 	t := &reader.text
@@ -58,7 +60,10 @@ func Read(r io.Reader, label string) (*Table, error) {
 	}
 	reader.begin(&l, records, rows)
 	table, err := reader.readAll()
-	if err == nil && label == "" {
+	if err != nil {
+		return nil, err
+	}
+	if table.Notes = l.notes; label == "" {
 		err = checkAreClasses(table.Labels)
 	}
 	return table, err
@@ -98,7 +103,7 @@ func (r *Reader) readAll() (*Table, error) {
 	if last := labels[len(labels)-1]; slices.Contains([]string{"total", "totals", "sum", "grand total"}, strings.ToLower(last)) && slices.Index(labels, last) == len(labels)-1 {
 		return nil, hint.Errorf("remove that row", "line %d is a row of totals, which would become the class %q", lastLine, last)
 	}
-	return &Table{r.input, slices.Concat(values...), labels}, mendSpellings(labels)
+	return &Table{Input: r.input, Values: slices.Concat(values...), Labels: labels}, mendSpellings(labels)
 }
 
 // readSparse reads LIBSVM, whose width is known only at its end.

@@ -86,7 +86,7 @@ func forms(s string) map[string]string {
 
 func TestEveryFormGivesTheSameTable(t *testing.T) {
 	for text, input := range map[string]modelfmt.Input{header + body: named, body: unnamed} {
-		want := &Table{input, cleanValues, cleanLabels}
+		want := &Table{input, cleanValues, cleanLabels, nil}
 		for name, form := range forms(text) {
 			for _, wrap := range []func(io.Reader) io.Reader{iotest.DataErrReader, iotest.OneByteReader} {
 				if got, err := Read(wrap(strings.NewReader(form)), ""); err != nil || !reflect.DeepEqual(got, want) {
@@ -108,19 +108,19 @@ func TestColumns(t *testing.T) {
 		name, text, label string
 		want              Table
 	}{
-		{"label by name", "a,b,Kind\n1,2,x\n3,4,y\n", "kind", Table{in(2, 2, "Kind", "a", "b"), []float32{1, 2, 3, 4}, []string{"x", "y"}}},
-		{"label by number", "1,x,2\n3,y,4\n", "2", Table{in(2, 1, ""), []float32{1, 2, 3, 4}, []string{"x", "y"}}},
-		{"whole labels", "6.0000 1 2\n6 3 4\n1.10 5 6\n", "", Table{in(2, 0, ""), []float32{1, 2, 3, 4, 5, 6}, []string{"6", "6", "1.10"}}},
-		{"stray spellings", "OAK,1\noak,2\noak,3\noak.,4\nA,5\na,6\n", "", Table{in(1, 0, ""), []float32{1, 2, 3, 4, 5, 6}, []string{"oak", "oak", "oak", "oak", "A", "a"}}},
-		{"one feature", "k,v\nx,1\ny,2\n", "", Table{in(1, 0, "k", "v"), []float32{1, 2}, []string{"x", "y"}}},
-		{"pandas index", ",k,v\n0,x,1\n1,y,2\n2,x,3\n", "", Table{in(1, 0, "k", "v"), []float32{1, 2, 3}, []string{"x", "y", "x"}}},
-		{"pandas numbers", "label,0,1\nx,5,6\ny,7,8\n", "", Table{in(2, 0, "label", "0", "1"), []float32{5, 6, 7, 8}, []string{"x", "y"}}},
-		{"R row names", "\"k\" \"v\"\n\"1\" \"x\" 5\n\"2\" \"y\" 6\n\"3\" \"x\" 7\n", "", Table{in(1, 0, "k", "v"), []float32{5, 6, 7}, []string{"x", "y", "x"}}},
-		{"numpy header", "# k a b\n1 2 3\n4 5 6\n", "", Table{in(2, 0, "k", "a", "b"), []float32{2, 3, 5, 6}, []string{"1", "4"}}},
-		{"empty column", "k,,v\nx,,1\ny,,2\n", "", Table{in(1, 0, "k", "v"), []float32{1, 2}, []string{"x", "y"}}},
-		{"awkward labels", "\"a, \"\"b\"\"\",1\n\"c\nd\",2\n3\" nail,3\n#4,4\n", "", Table{in(1, 0, ""), []float32{1, 2, 3, 4}, []string{`a, "b"`, "c\nd", `3" nail`, "#4"}}},
-		{"LIBSVM", "# note\n+1 1:0.5 3:2 # why\n-1 qid:4 2:1e1\n-1\n", "", Table{in(3, 0, ""), []float32{0.5, 0, 2, 0, 10, 0, 0, 0, 0}, []string{"+1", "-1", "-1"}}},
-		{"LIBSVM from zero", "a 0:1\nb 1:2\n", "", Table{in(2, 0, "", "0", "1"), []float32{1, 0, 0, 2}, []string{"a", "b"}}},
+		{"label by name", "a,b,Kind\n1,2,x\n3,4,y\n", "kind", Table{in(2, 2, "Kind", "a", "b"), []float32{1, 2, 3, 4}, []string{"x", "y"}, nil}},
+		{"label by number", "1,x,2\n3,y,4\n", "2", Table{in(2, 1, ""), []float32{1, 2, 3, 4}, []string{"x", "y"}, nil}},
+		{"whole labels", "6.0000 1 2\n6 3 4\n1.10 5 6\n", "", Table{in(2, 0, ""), []float32{1, 2, 3, 4, 5, 6}, []string{"6", "6", "1.10"}, nil}},
+		{"stray spellings", "OAK,1\noak,2\noak,3\noak.,4\nA,5\na,6\n", "", Table{in(1, 0, ""), []float32{1, 2, 3, 4, 5, 6}, []string{"oak", "oak", "oak", "oak", "A", "a"}, nil}},
+		{"one feature", "k,v\nx,1\ny,2\n", "", Table{in(1, 0, "k", "v"), []float32{1, 2}, []string{"x", "y"}, nil}},
+		{"pandas index", ",k,v\n0,x,1\n1,y,2\n2,x,3\n", "", Table{in(1, 0, "k", "v"), []float32{1, 2, 3}, []string{"x", "y", "x"}, nil}},
+		{"pandas numbers", "label,0,1\nx,5,6\ny,7,8\n", "", Table{in(2, 0, "label", "0", "1"), []float32{5, 6, 7, 8}, []string{"x", "y"}, nil}},
+		{"R row names", "\"k\" \"v\"\n\"1\" \"x\" 5\n\"2\" \"y\" 6\n\"3\" \"x\" 7\n", "", Table{in(1, 0, "k", "v"), []float32{5, 6, 7}, []string{"x", "y", "x"}, nil}},
+		{"numpy header", "# k a b\n1 2 3\n4 5 6\n", "", Table{in(2, 0, "k", "a", "b"), []float32{2, 3, 5, 6}, []string{"1", "4"}, nil}},
+		{"empty column", "k,,v\nx,,1\ny,,2\n", "", Table{in(1, 0, "k", "v"), []float32{1, 2}, []string{"x", "y"}, nil}},
+		{"awkward labels", "\"a, \"\"b\"\"\",1\n\"c\nd\",2\n3\" nail,3\n#4,4\n", "", Table{in(1, 0, ""), []float32{1, 2, 3, 4}, []string{`a, "b"`, "c\nd", `3" nail`, "#4"}, nil}},
+		{"LIBSVM", "# note\n+1 1:0.5 3:2 # why\n-1 qid:4 2:1e1\n-1\n", "", Table{in(3, 0, ""), []float32{0.5, 0, 2, 0, 10, 0, 0, 0, 0}, []string{"+1", "-1", "-1"}, nil}},
+		{"LIBSVM from zero", "a 0:1\nb 1:2\n", "", Table{in(2, 0, "", "0", "1"), []float32{1, 0, 0, 2}, []string{"a", "b"}, nil}},
 	} {
 		got, err := Read(strings.NewReader(c.text), c.label)
 		if err != nil || !reflect.DeepEqual(*got, c.want) {
