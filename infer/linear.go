@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"sync"
-	"unsafe"
 
 	"facerec/internal/kernel"
 	"facerec/modelfmt"
@@ -85,8 +84,7 @@ func (l *byteLinear) run(dst, src Batch, w *Workspace) error {
 	if scratch.input == nil {
 		scratch.input, scratch.sums = make([]int16, l.bytes.RowLen()), make([]int32, l.outputs)
 	}
-	elements := l.bytes.Elements()
-	rows := unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(elements))), len(elements))
+	rows := l.bytes.Int8s()
 	for i := range src.N {
 		step, out := quantize(scratch.input, src.Row(i)), dst.Row(i)
 		kernel.DotBytes(scratch.sums, scratch.input, rows)
@@ -104,14 +102,9 @@ func (l *byteLinear) run(dst, src Batch, w *Workspace) error {
 // quantize rounds x to multiples of the step that it returns, which is as fine as it can be while
 // a sum of products with 8-bit weights still fits 32 bits.
 func quantize(dst []int16, x []float32) float32 {
-	const signBit = 1 << 31
-	var peak uint32 // floats of one sign are ordered as their bits are
-	for _, v := range x {
-		peak = max(peak, math.Float32bits(v)&^signBit)
-	}
 	// By Cauchy-Schwarz, sum |x| is at most sqrt(n)·‖x‖; rounding at most doubles a value.
 	total := math.Sqrt(float64(len(x)) * float64(kernel.Dot(x, x)))
-	step := float32(max(float64(math.Float32frombits(peak))/math.MaxInt16, total*2*128/math.MaxInt32, 1e-30))
+	step := float32(max(float64(kernel.MaxMagnitude(x))/math.MaxInt16, total*2*128/math.MaxInt32, 1e-30))
 	const rounder = 3 << 22 // adding it leaves the nearest integer in the low bits
 	inverse := 1 / step
 	dst = slices.Clip(dst[:len(x)])

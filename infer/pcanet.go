@@ -91,11 +91,7 @@ func (s *signHistogram) shape(in Shape) (Shape, error) {
 
 func (s *signHistogram) run(dst, src Batch, w *Workspace) error {
 	area, share := src.H*src.W, 1/float32(s.blockW*s.blockH)
-	scratch := stateOf[[]uint16](w, s)
-	if len(*scratch) < area {
-		*scratch = make([]uint16, area)
-	}
-	codes, out := (*scratch)[:area], dst.Data
+	codes, out := kernel.Sized(stateOf[[]uint16](w, s), area), dst.Data
 	clear(out)
 	for in := src.Data; len(in) > 0; in = in[s.bits*area:] {
 		clear(codes)

@@ -1,5 +1,7 @@
 package infer
 
+import "facerec/internal/kernel"
+
 // Workspace is the scratch memory of one goroutine. Once it has seen the largest input, it allocates
 // nothing. The zero value is ready for use.
 type Workspace struct {
@@ -16,11 +18,8 @@ func (w *Workspace) floats(n int) []float32 {
 	if w.used == len(w.slots) {
 		w.slots = append(w.slots, nil)
 	}
-	if cap(w.slots[w.used]) < n {
-		w.slots[w.used] = make([]float32, n)
-	}
 	w.used++
-	return w.slots[w.used-1][:n]
+	return kernel.Sized(&w.slots[w.used-1], n)
 }
 
 func (w *Workspace) batch(shape Shape, n int) Batch {

@@ -3,6 +3,7 @@ package modelfmt
 import (
 	"encoding/binary"
 	"math"
+	"unsafe"
 )
 
 // Type is the encoding of a tensor's elements. All are little-endian.
@@ -92,6 +93,12 @@ func (t *Tensor) scaleBytes() int {
 
 // Elements returns the encoded elements without the scales.
 func (t *Tensor) Elements() []byte { return t.Data[t.scaleBytes():] }
+
+// Int8s returns the elements of an Int8 tensor, without copying them.
+func (t *Tensor) Int8s() []int8 {
+	elements := t.Elements()
+	return unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(elements))), len(elements))
+}
 
 // Scale returns what the integers in a row of an Int8 or Int16 tensor are multiplied by.
 func (t *Tensor) Scale(row int) float32 {

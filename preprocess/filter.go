@@ -11,13 +11,6 @@ import (
 // Each filter fills dst, which has src's size and must not share its memory.
 type Filters struct{ padded, first, second []float32 }
 
-func sized[T any](buffer *[]T, n int) []T {
-	if cap(*buffer) < n {
-		*buffer = make([]T, n)
-	}
-	return (*buffer)[:n]
-}
-
 // pad copies a plane into the middle of a larger one, repeating its edge pixels outward.
 func pad[T any](dst, src []T, w, h, border int) {
 	stride := w + 2*border
@@ -33,7 +26,7 @@ func pad[T any](dst, src []T, w, h, border int) {
 // Median replaces each pixel by the median of the size by size pixels around it. Size is odd.
 func (f *Filters) Median(dst, src Planes, size int) {
 	stride := src.W + size - 1
-	padded, window := sized(&f.padded, stride*(src.H+size-1)), sized(&f.first, size*size)
+	padded, window := kernel.Sized(&f.padded, stride*(src.H+size-1)), kernel.Sized(&f.first, size*size)
 	for c := range src.C {
 		pad(padded, src.Plane(c), src.W, src.H, size/2)
 		for y := range src.H {
@@ -134,7 +127,7 @@ func gaussian(sigma int) []float32 {
 // lighting conditions", 2010). The result runs from 0 to 255, with 127.5 for flat areas.
 func (f *Filters) TanTriggs(dst, src Planes) {
 	w, h, border := src.W, src.H, len(outerBlur)/2
-	padded, powers := sized(&f.padded, (w+2*border)*(h+2*border)), sized(&f.first, w*h)
+	padded, powers := kernel.Sized(&f.padded, (w+2*border)*(h+2*border)), kernel.Sized(&f.first, w*h)
 	for c := range src.C {
 		plane, out := src.Plane(c), dst.Plane(c)
 		if low, high := valueRange(plane); low == high { // or rounding noise would be amplified
@@ -158,7 +151,7 @@ func (f *Filters) TanTriggs(dst, src Planes) {
 
 func (f *Filters) addBlur(dst, padded []float32, w, h, border int, taps []float32, sign float32) {
 	stride, skip := w+2*border, border-len(taps)/2
-	down := sized(&f.second, stride*h)
+	down := kernel.Sized(&f.second, stride*h)
 	clear(down)
 	for i, tap := range taps {
 		kernel.Axpy(down, tap, padded[(skip+i)*stride:][:len(down)])

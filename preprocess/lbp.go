@@ -142,8 +142,8 @@ func (p *Patterns) Describe(dst []float32, src Planes, l LBP) {
 		border = max(border, radius+1)
 	}
 	stride := src.W + 2*border
-	levels, padded := sized(&p.levels, src.W*src.H), sized(&p.padded, stride*(src.H+2*border)+kernel.PatternBlock)
-	counts := sized(&p.counts, l.Rows*l.Columns*l.histogramLen())
+	levels, padded := kernel.Sized(&p.levels, src.W*src.H), kernel.Sized(&p.padded, stride*(src.H+2*border)+kernel.PatternBlock)
+	counts := kernel.Sized(&p.counts, l.Rows*l.Columns*l.histogramLen())
 	for c := range src.C {
 		mean := toLevels(levels, src.Plane(c))
 		pad(padded, levels, src.W, src.H, border)
@@ -179,7 +179,7 @@ func toLevels(dst []int16, plane []float32) int16 {
 // circle lists the neighbours so that bit i of a code is the one at i turns of 1/points, counted
 // anticlockwise from the right.
 func (p *Patterns) circle(points, radius, stride int) []kernel.Neighbour {
-	neighbours := sized(&p.neighbours, points)
+	neighbours := kernel.Sized(&p.neighbours, points)
 	for i := range neighbours {
 		sin, cos := math.Sincos(2 * math.Pi * float64(points-1-i) / float64(points))
 		x, y := int(math.Round(cos*float64(radius<<15))), int(math.Round(-sin*float64(radius<<15)))
@@ -190,7 +190,7 @@ func (p *Patterns) circle(points, radius, stride int) []kernel.Neighbour {
 
 func (p *Patterns) count(counts []int32, plane levelPlane, l LBP, radius int) {
 	n := (plane.w + kernel.PatternBlock - 1) / kernel.PatternBlock * kernel.PatternBlock
-	buffer := sized(&p.row, 3*n)
+	buffer := kernel.Sized(&p.row, 3*n)
 	row := kernel.PatternRow{Signs: buffer[:n], Large: buffer[n : 2*n], Spread: buffer[2*n:]}
 	neighbours := p.circle(l.Points, radius, plane.stride)
 	var threshold int16

@@ -3,7 +3,6 @@ package preprocess
 import (
 	"image"
 	"math"
-	"slices"
 	"sync"
 
 	"facerec/internal/kernel"
@@ -28,8 +27,7 @@ func (f *Frame) ResizeRegionTo(dst Planes, w, h int, region image.Rectangle) {
 	across := span{float64(region.Min.X), float64(region.Dx()) / float64(w), w}
 	down := span{float64(region.Min.Y), float64(region.Dy()) / float64(h), h}
 	if f.turn.swap {
-		s.turned = grown(s.turned, dst.C*w*h)
-		sideways := Planes{dst.C, w, h, s.turned}
+		sideways := Planes{dst.C, w, h, kernel.Sized(&s.turned, dst.C*w*h)}
 		s.resize(f, sideways, down, across)
 		transpose(dst, sideways)
 	} else {
@@ -107,7 +105,8 @@ func (f *filter) plan(s span, size, step int) {
 		from, to = int64((centre-half)*one+0.5), int64((centre+half)*one+0.5)
 		return min(max(from, 0), limit-one), max(min(to, limit), one)
 	}
-	f.starts, f.counts = grown(f.starts, s.n), grown(f.counts, s.n)
+	kernel.Sized(&f.starts, s.n)
+	kernel.Sized(&f.counts, s.n)
 	f.first, f.end, f.taps = size, 0, 0
 	for i := range s.n {
 		from, to := box(i)
@@ -117,7 +116,7 @@ func (f *filter) plan(s span, size, step int) {
 	}
 	f.identity = f.taps == 1 && step == 1 && s.step == 1 && f.end-f.first == s.n
 	f.taps = ceilDiv((f.taps-1)*step+1, kernel.TapGroup) * kernel.TapGroup
-	f.weights = grown(f.weights, s.n*f.taps)
+	kernel.Sized(&f.weights, s.n*f.taps)
 	clear(f.weights)
 	for i := range s.n {
 		from, to := box(i)
@@ -142,9 +141,6 @@ type sampler struct {
 }
 
 var samplers = sync.Pool{New: func() any { return new(sampler) }}
-
-// grown returns a slice of n elements with any content, in s's memory if it fits.
-func grown[T any](s []T, n int) []T { return slices.Grow(s[:0], n)[:n] }
 
 // resize fills the top left of dst from spans along the frame's stored axes.
 func (s *sampler) resize(f *Frame, dst Planes, across, down span) {
@@ -178,7 +174,7 @@ func (s *sampler) plan(c int, p *plane, across, down span) {
 	columns, rows := s.filters(p)
 	columns.plan(across, p.w, p.step)
 	rows.plan(down, p.h, 1)
-	s.rows[c] = grown(s.rows[c], across.n)
+	kernel.Sized(&s.rows[c], across.n)
 }
 
 // resizeRow computes output row y of a planned plane, into s.rows[c].
@@ -191,7 +187,7 @@ func (s *sampler) resizeRow(c int, p *plane, y int) {
 		return
 	}
 	n := (across.end-across.first-1)*p.step + 1
-	s.blended = grown(s.blended, n+across.taps) // Padding taps read past n, with a weight of zero.
+	kernel.Sized(&s.blended, n+across.taps) // Padding taps read past n, with a weight of zero.
 	kernel.BlendRows(s.blended[:n], src, p.stride, weights)
 	across.columns.Apply(s.rows[c], s.blended)
 }

@@ -76,7 +76,7 @@ func (f *Frame) warp(dst Planes, m Affine, average bool) {
 		if average {
 			s.shrink(c, &sources[c], dst.W, dst.H)
 		}
-		s.rows[c] = grown(s.rows[c], dst.W)
+		kernel.Sized(&s.rows[c], dst.W)
 	}
 	for row := range dst.H {
 		for c := range sources {
@@ -104,7 +104,7 @@ func (s *sampler) shrink(c int, src *source, w, h int) {
 		return
 	}
 	s.plan(c, &src.plane, across, down)
-	s.shrunk[c] = grown(s.shrunk[c], across.n*down.n)
+	kernel.Sized(&s.shrunk[c], across.n*down.n)
 	for y := range down.n {
 		s.resizeRow(c, &src.plane, y)
 		kernel.RoundToBytes(s.shrunk[c][y*across.n:][:across.n], s.rows[c])

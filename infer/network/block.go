@@ -1,7 +1,6 @@
 package network
 
 import (
-	"slices"
 	"sync"
 
 	"facerec/internal/kernel"
@@ -111,8 +110,7 @@ func (b *block) rows(dst kernel.Panels, from, to int, s *stream) {
 	pitch, finish := middle.w*lanes, b.finish
 	finish.Peak = dst.Peak
 	panel := kernel.View((end-first)*middle.w, lanes, kernel.Reuse(&r.panel, (end-first)*pitch))
-	r.rows = slices.Grow(r.rows[:0], bottom-top)
-	rows := r.rows[:bottom-top]
+	rows := kernel.Sized(&r.rows, bottom-top)
 	rows[0], rows[len(rows)-1] = kernel.Reuse(&r.zeros, pitch), r.zeros[:pitch]
 	for i := range b.filters {
 		col, kept := i*lanes, s.kept[2*i*pitch:][:2*pitch]

@@ -162,7 +162,7 @@ func (c *conv) depthwise(dst, src tensor) {
 			clear(out.Row(x)[copy(out.Row(x), c.bias):])
 		}
 		c.eachTap(out, src, y, func(tap int, sums, pixels kernel.Matrix) {
-			kernel.Combine(sums, pixels, repeated(taps.Row(tap), sums.Rows), kernel.AddProduct)
+			kernel.Combine(sums, pixels, kernel.Repeated(taps.Row(tap), sums.Rows), kernel.AddProduct)
 		})
 	}
 }
@@ -191,11 +191,6 @@ func (w *window) inside(start, n, width int) (from, to int) {
 func (w *window) stepping(src tensor, y, start, from, to int) kernel.Matrix {
 	step := w.stride[1]
 	return kernel.Matrix{Rows: to - from, Cols: src.c, Stride: min(step, src.w) * src.c, Data: src.data[(y*src.w+start+from*step)*src.c:]}
-}
-
-// repeated returns a matrix whose rows are all the same memory.
-func repeated(row []float32, times int) kernel.Matrix {
-	return kernel.Matrix{Rows: times, Cols: len(row), Data: row}
 }
 
 // rows returns some of t's rows as a matrix with a row for each pixel.

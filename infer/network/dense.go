@@ -3,7 +3,6 @@ package network
 import (
 	"math"
 	"sync"
-	"unsafe"
 
 	"facerec/internal/kernel"
 	"facerec/modelfmt"
@@ -55,7 +54,7 @@ func (d *dense) multiplyBytes(dst, x []float32, r *Runner) {
 		kernel.Round(query[i*part:][:len(values)], values, 1/scales[i])
 	}
 	clear(dst)
-	weights := signed(d.weights.Elements())
+	weights := d.weights.Int8s()
 	for row := 0; row < len(dst); row += rows {
 		var sums [rows]int32
 		out := dst[row:min(row+rows, len(dst))]
@@ -72,14 +71,10 @@ func (d *dense) multiplyBytes(dst, x []float32, r *Runner) {
 	kernel.Axpy(dst, 1, d.bias)
 }
 
-func signed(b []byte) []int8 {
-	return unsafe.Slice((*int8)(unsafe.Pointer(unsafe.SliceData(b))), len(b))
-}
-
 // rowReader is t.RowTo, faster for the 8-bit weights that make up most of a network.
 func rowReader(t *modelfmt.Tensor) func(dst []float32, row int) {
 	if t.Type != modelfmt.Int8 {
 		return t.RowTo
 	}
-	return func(dst []float32, row int) { kernel.Widen(dst, signed(t.Elements()[row*len(dst):]), t.Scale(row)) }
+	return func(dst []float32, row int) { kernel.Widen(dst, t.Int8s()[row*len(dst):], t.Scale(row)) }
 }

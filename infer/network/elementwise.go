@@ -74,8 +74,8 @@ func (a *affine) size(in []tensor) (extent, int) {
 
 func (a *affine) run(dst tensor, in []tensor, _ *Runner) {
 	out := dst.rows(0, dst.h)
-	kernel.Combine(out, in[0].rows(0, dst.h), repeated(a.scale, out.Rows), kernel.Product)
-	kernel.Combine(out, out, repeated(a.shift, out.Rows), kernel.Sum)
+	kernel.Combine(out, in[0].rows(0, dst.h), kernel.Repeated(a.scale, out.Rows), kernel.Product)
+	kernel.Combine(out, out, kernel.Repeated(a.shift, out.Rows), kernel.Sum)
 	a.apply(dst.data)
 }
 
@@ -135,7 +135,9 @@ func fill(x []float32, v float32) {
 // Combine applies a binary layer's op to each pair of values. The compiler folds constants with it.
 func Combine(op string, dst, a, b []float32) {
 	a, b = a[:len(dst)], b[:len(dst)]
-	vectors := func(op kernel.Operator) { kernel.Combine(repeated(dst, 1), repeated(a, 1), repeated(b, 1), op) }
+	vectors := func(op kernel.Operator) {
+		kernel.Combine(kernel.Repeated(dst, 1), kernel.Repeated(a, 1), kernel.Repeated(b, 1), op)
+	}
 	switch op {
 	case "add":
 		vectors(kernel.Sum)

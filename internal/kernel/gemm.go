@@ -85,8 +85,7 @@ func (s *gemmScratch) packT(bT Matrix, alpha float32) {
 }
 
 func (s *gemmScratch) transposed(a Matrix) Matrix {
-	s.a = grow(s.a, a.Rows*a.Cols)
-	t := View(a.Cols, a.Rows, s.a)
+	t := View(a.Cols, a.Rows, Sized(&s.a, a.Rows*a.Cols))
 	inStrips(a, func(first int, strip Matrix) {
 		Transpose(t.Columns(first, first+strip.Rows), strip)
 	})

@@ -82,7 +82,8 @@ func (p *PackedInts) Repack(shape IntShape, n int, row func(dst []float32, i int
 	s := packPool.Get().(*packScratch)
 	defer packPool.Put(s)
 	panels, size := ceilDiv(n, PanelCols), shape.k/2*PanelCols
-	p.IntShape, p.columns = shape, grow(p.columns, panels)
+	p.IntShape = shape
+	Sized(&p.columns, panels)
 	s.zeros.setZeros(shape)
 	if !p.split {
 		pairs := Reuse(&p.pairs, panels*size)

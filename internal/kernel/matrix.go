@@ -23,6 +23,9 @@ func View(rows, cols int, data []float32) Matrix {
 	return Matrix{Rows: rows, Cols: cols, Stride: cols, Data: data[:rows*cols]}
 }
 
+// Repeated returns a matrix whose rows are all the same memory.
+func Repeated(row []float32, rows int) Matrix { return Matrix{Rows: rows, Cols: len(row), Data: row} }
+
 // Row returns row i, sharing m's memory.
 func (m Matrix) Row(i int) []float32 {
 	start := i * m.Stride

@@ -36,7 +36,16 @@ func Lasting[T float32 | int32 | int16 | int8](n int) []T {
 	return values
 }
 
-// Reuse returns n elements of a buffer, with any contents. It replaces a buffer that is too short with a lasting one.
+// Sized gives a scratch buffer n elements, with any contents, and returns it. It allocates only to grow.
+func Sized[T any](buffer *[]T, n int) []T {
+	if cap(*buffer) < n {
+		*buffer = make([]T, n)
+	}
+	*buffer = (*buffer)[:n]
+	return *buffer
+}
+
+// Reuse is Sized for working memory that lives as long as a model: it grows into Lasting memory, and never gets shorter.
 func Reuse[T float32 | int32 | int16](buffer *[]T, n int) []T {
 	if len(*buffer) < n {
 		*buffer = Lasting[T](max(n, len(*buffer)*5/4))

@@ -100,18 +100,10 @@ func (p *Packed) packPanelT(col int, rows Matrix) {
 
 func (p *Packed) resize(k, n int) {
 	p.k, p.n = k, n
-	p.data = grow(p.data, k*roundUp(n, PanelCols))
+	Sized(&p.data, k*roundUp(n, PanelCols))
 }
 
 // panel returns the panel that starts at column col.
 func (p *Packed) panel(col int) []float32 {
 	return p.data[col*p.k:][:PanelCols*p.k]
-}
-
-// grow returns n elements with any contents, in buf's memory if it has room.
-func grow[T any](buf []T, n int) []T {
-	if cap(buf) < n {
-		return make([]T, n)
-	}
-	return buf[:n]
 }

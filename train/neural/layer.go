@@ -98,7 +98,7 @@ func (d *dense) forward(x matrix) matrix {
 	shift := d.shiftMem.matrix(1, x.Cols).Data
 	copy(shift, d.centre)
 	kernel.Scale(shift, -1)
-	kernel.Combine(d.in, x, repeated(shift, x.Rows), kernel.Sum)
+	kernel.Combine(d.in, x, kernel.Repeated(shift, x.Rows), kernel.Sum)
 	d.weights.up(d.out, d.in, d.bias.values, d.act)
 	return d.out
 }
@@ -181,8 +181,8 @@ func (g *grouped) backward(pull matrix, s step, _ bool) matrix {
 			inputs[k] = p
 		}
 	}
-	kernel.Combine(repeated(gradient.Data, pull.Rows), before, g.in, kernel.AddProduct)
-	kernel.Combine(before, before, repeated(g.weights.values, pull.Rows), kernel.Product)
+	kernel.Combine(kernel.Repeated(gradient.Data, pull.Rows), before, g.in, kernel.AddProduct)
+	kernel.Combine(before, before, kernel.Repeated(g.weights.values, pull.Rows), kernel.Product)
 	g.weights.climb(gradient, s)
 	g.bias.climb(pull, s)
 	return before

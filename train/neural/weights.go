@@ -32,10 +32,7 @@ func (v vector) climb(rows matrix, s step) {
 type buffer []float32
 
 func (b *buffer) matrix(rows, cols int) matrix {
-	if len(*b) < rows*cols {
-		*b = make([]float32, rows*cols)
-	}
-	return kernel.View(rows, cols, *b)
+	return kernel.View(rows, cols, kernel.Sized((*[]float32)(b), rows*cols))
 }
 
 // weights is a trainable matrix with a row for each output. It changes after every batch, and a batch
@@ -121,11 +118,6 @@ func addToRows(x matrix, alpha float32, v []float32) {
 	for i := range x.Rows {
 		kernel.Axpy(x.Row(i), alpha, v)
 	}
-}
-
-// repeated is a matrix whose rows are all the same memory.
-func repeated(row []float32, rows int) matrix {
-	return matrix{Rows: rows, Cols: len(row), Data: row}
 }
 
 // gather copies rows of x to dst. Shuffled rows are rarely in cache, so it first reads a value from each

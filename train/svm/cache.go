@@ -1,5 +1,7 @@
 package svm
 
+import "facerec/internal/kernel"
+
 // rowCache holds rows of a square matrix in bounded memory. When it is full, the clock algorithm picks
 // a row to drop. Its memory is reused from one matrix to the next.
 type rowCache struct {
@@ -20,7 +22,9 @@ type slot struct {
 // reset empties the cache, for a matrix of n rows and a budget of so many values.
 func (c *rowCache) reset(n, budget int) {
 	count := min(n, max(budget/n, 2*wholeRows))
-	c.values, c.slotOf, c.slots = resized(c.values, count*n), resized(c.slotOf, n), resized(c.slots, count)
+	kernel.Sized(&c.values, count*n)
+	kernel.Sized(&c.slotOf, n)
+	kernel.Sized(&c.slots, count)
 	for i := range c.slotOf {
 		c.slotOf[i] = -1
 	}
@@ -56,12 +60,4 @@ func (c *rowCache) add(row int) []float32 {
 		*s, c.slotOf[row] = slot{int32(row), true}, int32(at)
 		return c.values[at*c.width:][:c.width]
 	}
-}
-
-// resized returns n elements of any content, in buffer's memory if it has room.
-func resized[T any](buffer []T, n int) []T {
-	if cap(buffer) < n {
-		return make([]T, n)
-	}
-	return buffer[:n]
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"facerec/infer"
+	"facerec/internal/kernel"
 )
 
 // solveInParts is solve for a matrix that is too large for the cache, where steps that roam over all variables
@@ -31,7 +32,7 @@ func (s *solver) solveInParts(ctx context.Context, steps int) int {
 func (s *solver) pickWorkingSet(k int) {
 	s.active = slices.DeleteFunc(s.active, func(i int) bool { return s.noRise[i] != s.noFall[i] })
 	s.active = slices.Delete(s.active, 0, max(0, len(s.active)-4*k))
-	s.urges = resized(s.urges, len(s.gradient))
+	kernel.Sized(&s.urges, len(s.gradient))
 	take := func(limit float32) {
 		for _, i := range s.active {
 			s.urges[i] = limit

@@ -38,9 +38,12 @@ type solver struct {
 }
 
 func (s *solver) reset(n, budget int) {
-	s.beta, s.lower, s.upper = resized(s.beta, n), resized(s.lower, n), resized(s.upper, n)
-	s.gradient, s.diagonal = resized(s.gradient, n), resized(s.diagonal, n)
-	s.noRise, s.noFall = resized(s.noRise, n), resized(s.noFall, n)
+	for _, buffer := range [...]*[]float64{&s.beta, &s.lower, &s.upper} {
+		kernel.Sized(buffer, n)
+	}
+	for _, buffer := range [...]*[]float32{&s.gradient, &s.diagonal, &s.noRise, &s.noFall} {
+		kernel.Sized(buffer, n)
+	}
 	s.budget = budget
 	s.cache.reset(n, budget)
 }

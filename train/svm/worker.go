@@ -100,7 +100,8 @@ func (w *worker) train(ctx context.Context, cost float64, heldOut []bool, stepsE
 // fetchRows computes row i and, as a product of several rows costs little more, those likely to be needed next.
 func (w *worker) fetchRows(i int) {
 	w.choose(i)
-	w.targets, w.lifted = w.targets[:0], resized(w.lifted, len(w.wanted)*(w.x.Cols+1))
+	w.targets = w.targets[:0]
+	kernel.Sized(&w.lifted, len(w.wanted)*(w.x.Cols+1))
 	for _, row := range w.wanted {
 		w.targets = append(w.targets, w.cache.add(row))
 	}
@@ -128,8 +129,7 @@ func (w *worker) fill(column int, b block) {
 	if len(w.missing) == 0 || width == 0 {
 		return
 	}
-	w.fresh = resized(w.fresh, len(w.missing)*width)
-	fresh := kernel.View(len(w.missing), width, w.fresh)
+	fresh := kernel.View(len(w.missing), width, kernel.Sized(&w.fresh, len(w.missing)*width))
 	b.anchors.Compare(fresh, lifted.Slice(0, len(w.missing)))
 	for at, k := range w.missing {
 		copy(w.targets[k][column:], fresh.Row(at))
