@@ -3,11 +3,9 @@ package infer
 import (
 	"context"
 	"fmt"
-	"runtime"
-	"sync/atomic"
+	"iter"
 
-	"golang.org/x/sync/errgroup"
-
+	"facerec/internal/kernel"
 	"facerec/modelfmt"
 )
 
@@ -97,28 +95,25 @@ func (c *Chain) RunAll(ctx context.Context, in Batch, progress func(samples int)
 		return Batch{}, err
 	}
 	out, block := Batch{shape, in.N, make([]float32, in.N*shape.Len())}, blockRows(values)
-	var next atomic.Int64
-	group, ctx := errgroup.WithContext(ctx)
-	for range runtime.GOMAXPROCS(0) {
-		group.Go(func() error {
-			var w Workspace
-			for ctx.Err() == nil {
-				from := int(next.Add(int64(block))) - block
-				if from >= in.N {
-					return nil
-				}
-				w.Reset()
-				part, err := c.Run(&w, in.Slice(from, min(from+block, in.N)))
-				if err != nil {
-					return err
-				}
-				copy(out.Data[from*shape.Len():], part.Data)
-				if progress != nil {
-					progress(part.N)
-				}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	kernel.Share((in.N+block-1)/block, func(blocks iter.Seq[int]) {
+		var w Workspace
+		for i := range blocks {
+			if ctx.Err() != nil {
+				return
 			}
-			return ctx.Err()
-		})
-	}
-	return out, group.Wait()
+			w.Reset()
+			part, err := c.Run(&w, in.Slice(i*block, min((i+1)*block, in.N)))
+			if err != nil {
+				fail(err)
+				return
+			}
+			copy(out.Data[i*block*shape.Len():], part.Data)
+			if progress != nil {
+				progress(part.N)
+			}
+		}
+	})
+	return out, context.Cause(ctx)
 }

@@ -4,10 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"math"
-	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"facerec/infer"
 	"facerec/internal/hint"
@@ -196,10 +195,12 @@ func (f *front) readPictures(ctx context.Context, dst fit.Matrix, paths []string
 	}
 	task := fit.Start(ctx, "reading pictures", len(paths))
 	defer task.Done()
-	var next atomic.Int64
-	kernel.Parallel(runtime.GOMAXPROCS(0), func(int) {
+	kernel.Share(len(paths), func(indices iter.Seq[int]) {
 		session, work := model.NewSession(), new(infer.Workspace)
-		for i := int(next.Add(1)) - 1; i < len(paths) && ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+		for i := range indices {
+			if ctx.Err() != nil {
+				return
+			}
 			in, err := largestFace(session, paths[i])
 			if work.Reset(); err == nil {
 				in, err = chain.Run(work, in)

@@ -1,6 +1,7 @@
 package kernel
 
 import (
+	"iter"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -10,24 +11,33 @@ import (
 // among them, and returns when all have. Indices are handed out in order to
 // whichever goroutine is free.
 func Parallel(n int, do func(i int)) {
-	workers := min(n, runtime.GOMAXPROCS(0))
-	if workers <= 1 {
+	if min(n, runtime.GOMAXPROCS(0)) <= 1 {
 		for i := range n {
 			do(i)
 		}
 		return
 	}
+	Share(n, func(indices iter.Seq[int]) {
+		for i := range indices {
+			do(i)
+		}
+	})
+}
+
+// Share is Parallel for work that keeps memory of its own on each goroutine: each
+// calls work once, and ranges over the indices that fall to it.
+func Share(n int, work func(indices iter.Seq[int])) {
 	var next atomic.Int64
-	work := func() {
-		for i := next.Add(1) - 1; i < int64(n); i = next.Add(1) - 1 {
-			do(int(i))
+	indices := func(yield func(int) bool) {
+		for i := next.Add(1) - 1; i < int64(n) && yield(int(i)); {
+			i = next.Add(1) - 1
 		}
 	}
 	var group sync.WaitGroup
-	for range workers - 1 {
-		group.Go(work)
+	for range min(n, runtime.GOMAXPROCS(0)) - 1 {
+		group.Go(func() { work(indices) })
 	}
-	work()
+	work(indices)
 	group.Wait()
 }
 

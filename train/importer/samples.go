@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"image"
 	"image/png"
+	"iter"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -58,11 +59,10 @@ func (s samples) crops(spec *modelfmt.Model) (crops [][]float32, people []string
 	if err != nil {
 		return nil, nil, err
 	}
-	const shares = 4
 	all, faults := make([][]float32, len(s.frames)), make([]error, len(s.frames))
-	kernel.Parallel(shares, func(share int) {
+	kernel.Share(len(s.frames), func(indices iter.Seq[int]) {
 		session := model.NewSession()
-		for i := share; i < len(s.frames); i += shares {
+		for i := range indices {
 			var faces []infer.Face
 			if faces, faults[i] = session.Find(s.frames[i], 0); len(faces) > 0 {
 				var crop infer.Batch

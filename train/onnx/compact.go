@@ -2,6 +2,7 @@ package onnx
 
 import (
 	"cmp"
+	"iter"
 	"maps"
 	"math"
 	"slices"
@@ -80,11 +81,10 @@ func Answers(stage *modelfmt.Stage, samples [][]float32) ([][][]float32, error) 
 		return nil, err
 	}
 	_, h, w := net.InputShape()
-	const share = 8
 	answers, faults := make([][][]float32, len(samples)), make([]error, len(samples))
-	kernel.Parallel((len(samples)+share-1)/share, func(block int) {
+	kernel.Share(len(samples), func(indices iter.Seq[int]) {
 		runner := net.NewRunner()
-		for i := block * share; i < min((block+1)*share, len(samples)); i++ {
+		for i := range indices {
 			var outputs [][]float32
 			outputs, faults[i] = runner.Run(samples[i], h, w)
 			for _, output := range outputs {

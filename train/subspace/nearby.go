@@ -2,6 +2,7 @@ package subspace
 
 import (
 	"context"
+	"iter"
 	"math"
 
 	"facerec/infer"
@@ -24,14 +25,18 @@ func sampled(ctx context.Context, data fit.Data, what string) []int {
 // rankRows calls visit, on all threads, with values that order all rows of x by their distance from the row
 // sources[k]. That row's own value is +Inf. Visit may overwrite them.
 func rankRows(ctx context.Context, x fit.Matrix, sources []int, visit func(k int, distances []float32)) error {
-	const block, lanes = 24, 16 // each lane reuses one buffer
+	const block = 24
 	mean := fit.Mean(x)
 	points := infer.NewPoints(x.Rows, x.Cols, centered(x, mean).row)
 	task := fit.Start(ctx, "neighbours", len(sources))
 	defer task.Done()
-	kernel.Parallel(min(lanes, (len(sources)+block-1)/block), func(lane int) {
+	kernel.Share((len(sources)+block-1)/block, func(blocks iter.Seq[int]) {
 		buffer := kernel.NewMatrix(block, x.Rows)
-		for from := lane * block; from < len(sources) && ctx.Err() == nil; from += lanes * block {
+		for b := range blocks {
+			if ctx.Err() != nil {
+				return
+			}
+			from := b * block
 			rows := sources[from:min(from+block, len(sources))]
 			points.Distances(buffer.Slice(0, len(rows)), fit.Centered(x.Gather(rows), mean))
 			for i, row := range rows {

@@ -2,9 +2,9 @@ package svm
 
 import (
 	"context"
+	"iter"
 	"runtime"
 	"slices"
-	"sync/atomic"
 
 	"facerec/internal/kernel"
 	"facerec/train/fit"
@@ -35,11 +35,13 @@ func (g *gram) inParallel(ctx context.Context, name string, n int, do func(w *wo
 	progress := fit.Start(ctx, name, n*ticks)
 	defer progress.Done()
 	workers := min(n, runtime.GOMAXPROCS(0))
-	var next atomic.Int64
-	kernel.Parallel(workers, func(int) {
+	kernel.Share(n, func(tasks iter.Seq[int]) {
 		w := &worker{gram: g, progress: progress}
 		w.fetch, w.budget, w.mostAtOnce = w.fetchRows, privateValues/max(2, workers), mostAtOnce
-		for task := int(next.Add(1)) - 1; task < n && ctx.Err() == nil; task = int(next.Add(1)) - 1 {
+		for task := range tasks {
+			if ctx.Err() != nil {
+				return
+			}
 			w.ticked = 0
 			do(w, task)
 			w.tickTo(ticks)
