@@ -27,9 +27,7 @@ func knownFaces(embedded fit.Data, after int, impostors *modelfmt.Impostors) *mo
 		known.Threshold = 2
 	}
 	known.Prototypes = modelfmt.NewTensor(modelfmt.Int16, templates(embedded).Data, embedded.Classes, embedded.X.Cols)
-	for class := range embedded.Classes {
-		known.Starts = append(known.Starts, class)
-	}
+	known.Starts = fit.UpTo(embedded.Classes)
 	return known
 }
 

@@ -124,7 +124,5 @@ func (standardize) Fit(_ context.Context, data fit.Data) ([]modelfmt.Stage, erro
 			scale[j] = float32(math.Sqrt(float64(data.X.Rows) / sum))
 		}
 	}
-	return []modelfmt.Stage{{Kind: "standardize", Tensors: map[string]*modelfmt.Tensor{
-		"mean": modelfmt.NewTensor(modelfmt.Float32, mean), "scale": modelfmt.NewTensor(modelfmt.Float32, scale),
-	}}}, nil
+	return []modelfmt.Stage{fit.Standardize(mean, scale)}, nil
 }

@@ -54,6 +54,13 @@ func (l Linear) Stage() modelfmt.Stage {
 	return stage
 }
 
+// Standardize returns the stage (x - mean)·scale.
+func Standardize(mean, scale []float32) modelfmt.Stage {
+	return modelfmt.Stage{Kind: "standardize", Tensors: map[string]*modelfmt.Tensor{
+		"mean": modelfmt.NewTensor(modelfmt.Float32, mean), "scale": modelfmt.NewTensor(modelfmt.Float32, scale),
+	}}
+}
+
 // Mean returns the mean of the rows.
 func Mean(x Matrix) []float32 {
 	sums := make([]float64, x.Cols)

@@ -2,6 +2,15 @@ package fit
 
 import "math/rand/v2"
 
+// UpTo returns the indices from 0 to n-1.
+func UpTo(n int) []int {
+	indices := make([]int, n)
+	for i := range indices {
+		indices[i] = i
+	}
+	return indices
+}
+
 // Pick returns the values at the given indices.
 func Pick[T any](values []T, indices []int) []T {
 	picked := make([]T, len(indices))

@@ -27,12 +27,12 @@ var (
 	imagenet  = Scaling{"imagenet", [3]float32{123.675, 116.28, 103.53}, [3]float32{58.395, 57.12, 57.375}}
 )
 
-// Scalings returns the scalings that Build chooses among.
-func Scalings() []Scaling { return []Scaling{raw, unit, symmetric, imagenet} }
+// scalings are those that Build chooses among.
+var scalings = []Scaling{raw, unit, symmetric, imagenet}
 
-// ScalingNamed returns one of Scalings, or nil.
+// ScalingNamed returns the scaling raw, unit, symmetric or imagenet, or else nil.
 func ScalingNamed(name string) *Scaling {
-	for _, s := range Scalings() {
+	for _, s := range scalings {
 		if s.Name == name {
 			return &s
 		}
@@ -112,7 +112,7 @@ func (b *builder) addEmbedder() error {
 	if err := b.keep(s, best.Scaling, "embedder"); err != nil {
 		return err
 	}
-	b.model.Embedding.Impostors = FitImpostors(best.embeddings, s.people)
+	b.model.Embedding.Impostors = fitImpostors(best.embeddings, s.people)
 	if b.Detector == nil {
 		if err := b.allowForLooseCrops(); err != nil {
 			return err
@@ -135,7 +135,7 @@ func (b *builder) allowForLooseCrops() error {
 		return err
 	}
 	tail := func(i *modelfmt.Impostors) float64 { return i.Mean + 4*i.Deviation }
-	if loose := FitImpostors(embeddings, people); tail(loose) > tail(b.model.Embedding.Impostors) {
+	if loose := fitImpostors(embeddings, people); tail(loose) > tail(b.model.Embedding.Impostors) {
 		b.model.Embedding.Impostors = loose
 	}
 	return nil
@@ -202,7 +202,7 @@ func (b *builder) scaled(s *subject, scaling Scaling) *modelfmt.Stage {
 
 // bestScaling returns the trial that separates the sample faces best.
 func (b *builder) bestScaling(s *subject) (best trial, err error) {
-	candidates := Scalings()
+	candidates := scalings
 	if b.Scaling != nil {
 		candidates = []Scaling{*b.Scaling}
 	}

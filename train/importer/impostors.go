@@ -10,12 +10,12 @@ import (
 	"facerec/modelfmt"
 )
 
-// FitImpostors fits a normal distribution to atanh(cosine) over all pairs of different people.
+// fitImpostors fits a normal distribution to atanh(cosine) over all pairs of different people.
 // Embeddings have unit length, and people[i] names the owner of embeddings[i].
 //
 // A few dozen people could have been a lucky draw, so the mean and the deviation are each raised by
 // their standard error. That is the jackknife's, over people, as pairs that share one are not independent.
-func FitImpostors(embeddings [][]float32, people []string) *modelfmt.Impostors {
+func fitImpostors(embeddings [][]float32, people []string) *modelfmt.Impostors {
 	var all moments
 	with := map[string]*moments{}
 	names := slices.Compact(slices.Sorted(slices.Values(people)))

@@ -62,7 +62,7 @@ func TestClassifiersLearnRawColumns(t *testing.T) {
 }
 
 func TestClassesOfOneAreLearnt(t *testing.T) {
-	data := fit.Data{X: kernel.View(3, 3, []float32{1, 0, 0, 0, 1, 0, 0, 0, 1}), Shape: infer.Vector(3), Y: upTo(3), Classes: 3}
+	data := fit.Data{X: kernel.View(3, 3, []float32{1, 0, 0, 0, 1, 0, 0, 0, 1}), Shape: infer.Vector(3), Y: fit.UpTo(3), Classes: 3}
 	for _, method := range classifiers() {
 		if got := accuracy(t, data, fitted(t, method, data)); got != 1 {
 			t.Errorf("%T: accuracy %v", method, got)

@@ -65,14 +65,14 @@ func TestBackPropagationFollowsScikitLearn(t *testing.T) {
 		newDense(5, 3, kernel.None).with(oracle["weights1"], oracle["bias1"]),
 	}}
 	for range 20 {
-		b.learn(upTo(12), step{0.1 / 12, 0.9})
+		b.learn(fit.UpTo(12), step{0.1 / 12, 0.9})
 	}
 	wantNear(t, outputs(t, data, append(b.stages(), modelfmt.Stage{Kind: "softmax"})...).Data, oracle["probabilities"], 1e-4)
 }
 
 func TestKMeansMatchesScikitLearn(t *testing.T) {
 	oracle, data := readOracle(t)
-	centres, nearest := data.X.Gather(upTo(3)), make([]int, 12)
+	centres, nearest := data.X.Gather(fit.UpTo(3)), make([]int, 12)
 	for changed := true; changed; {
 		changed = lloydStep(centres, data.X, nearest)
 	}
@@ -122,7 +122,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 		}
 		wantNear(t, outputs(t, data, b.stages()...).Data, sample.Data, 1e-5)
 		// A step of no length leaves minus the gradient in the velocities.
-		loss := func() float64 { return b.learn(upTo(12), step{}) }
+		loss := func() float64 { return b.learn(fit.UpTo(12), step{}) }
 		for _, p := range parameters {
 			for i, value := range p.values {
 				const h = 0.01

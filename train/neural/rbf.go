@@ -55,7 +55,7 @@ func (r RBF) Fit(ctx context.Context, data fit.Data) ([]modelfmt.Stage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.connect(ctx, in, centres, []subnet{{units: upTo(count), classes: upTo(data.Classes)}})
+	return r.connect(ctx, in, centres, []subnet{{units: fit.UpTo(count), classes: fit.UpTo(data.Classes)}})
 }
 
 // HybridRBF is the paper's HRBFNNs: for each class, an RBF network with one output. Its units are the
@@ -114,7 +114,7 @@ func withRivals(centres matrix, starts []int, rivals int) []subnet {
 		if nearest[centre] = -math.MaxFloat32; centre+1 < starts[class+1] {
 			return
 		}
-		units := upTo(centres.Rows)
+		units := fit.UpTo(centres.Rows)
 		slices.SortFunc(units, func(a, b int) int { return cmp.Or(cmp.Compare(nearest[a], nearest[b]), a-b) })
 		units = units[:min(len(units), starts[class+1]-starts[class]+rivals)]
 		subnets[class] = subnet{slices.Clone(units), []int{class}}
@@ -249,12 +249,4 @@ func (m *moments) solve(weights matrix, s subnet, ridge float64) error {
 		penalty *= 10
 	}
 	return hint.Errorf("raise ridge=, or lower width=", "the output weights have no stable solution")
-}
-
-func upTo(n int) []int {
-	indices := make([]int, n)
-	for i := range indices {
-		indices[i] = i
-	}
-	return indices
 }

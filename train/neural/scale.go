@@ -40,10 +40,7 @@ func (s Scaling) apply(ctx context.Context, data fit.Data) (input, error) {
 	if s == Columns || s != Common && data.Shape.IsVector() && preferColumns(data, mean, columns, common) {
 		scale = columns
 	}
-	stage := modelfmt.Stage{Kind: "standardize", Tensors: map[string]*modelfmt.Tensor{
-		"mean":  modelfmt.NewTensor(modelfmt.Float32, mean),
-		"scale": modelfmt.NewTensor(modelfmt.Float32, scale),
-	}}
+	stage := fit.Standardize(mean, scale)
 	scaled, err := data.Apply(ctx, stage)
 	return input{Data: scaled, stage: stage}, err
 }

@@ -12,6 +12,7 @@ import (
 	"facerec/infer/network"
 	"facerec/internal/hint"
 	"facerec/modelfmt"
+	"facerec/train/fit"
 )
 
 // Options say how a network is fed and what is kept of it. The zero value feeds it RGB.
@@ -150,7 +151,7 @@ func (c *compiler) feed(nodes []*node) {
 	switch {
 	case len(shape) == 4 && isColour(shape[1]):
 	case len(shape) == 4 && isColour(shape[3]), len(shape) == 3 && shape[0] <= 1:
-		order = sequence(len(shape))
+		order = fit.UpTo(len(shape))
 	case len(shape) == 4 && shape[1] == 0:
 		shape[1] = 3
 	default:
@@ -204,7 +205,7 @@ func (c *compiler) run(n *node) {
 func (c *compiler) output(name string, softmax bool) *layer {
 	v := c.lookup(name)
 	require(v.from != nil, "output %q does not depend on the picture", name)
-	l := c.arrange(v, sequence(v.rank())).from
+	l := c.arrange(v, fit.UpTo(v.rank())).from
 	if softmax {
 		flat := extent{1, 1, count(v.shape)}
 		l = c.emit("softmax", flat, c.sized(l, flat))

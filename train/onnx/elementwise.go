@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"facerec/infer/network"
+	"facerec/train/fit"
 )
 
 // function applies one of the runtime's functions to each element.
@@ -53,7 +54,7 @@ func (c *compiler) prelu(x, slopes *value) *value {
 // perChannel matches a constant that varies along at most one axis of x, and makes that axis x's channels.
 // The list has the constant for each channel, and is nil where k is anything else.
 func (c *compiler) perChannel(x, k *value) (channels *value, list []float32) {
-	long := k.long(sequence(k.rank()))
+	long := k.long(fit.UpTo(k.rank()))
 	if x.from == nil || k.from != nil || len(long) > 1 || !slices.Equal(broadcastShape(x.shape, k.shape), x.shape) {
 		return nil, nil
 	}
@@ -100,7 +101,7 @@ func (c *compiler) binary(op string, a, b *value) *value {
 	if !slices.Equal(a.shape, b.shape) {
 		axes := result.long(result.order)
 		supported(len(axes) <= 3, "broadcasting over more than three axes")
-		extentOf = func(v *value) extent { return extent(padShape(pick(v.shape, axes), 3)) }
+		extentOf = func(v *value) extent { return extent(padShape(fit.Pick(v.shape, axes), 3)) }
 	}
 	operand := func(v *value) *layer { return c.sized(c.arrange(v, lead.order).from, extentOf(v)) }
 	result.from = c.emit("binary", extentOf(result), operand(a), operand(b))

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"facerec/infer/network"
+	"facerec/train/fit"
 )
 
 // fuse merges neighbouring layers, and drops those that no output needs.
@@ -106,7 +107,7 @@ func (c *compiler) absorbInput(l *layer) bool {
 		c.charge(len(l.weights))
 		shape, axes := before.lists["shape"], before.lists["axes"]
 		strides, row := make([]int, len(axes)), make([]float32, width)
-		for i, stride := range network.Strides(pick(shape, axes)) {
+		for i, stride := range network.Strides(fit.Pick(shape, axes)) {
 			strides[axes[i]] = stride
 		}
 		for weights := range slices.Chunk(l.weights, width) {

@@ -8,6 +8,7 @@ import (
 
 	"facerec/internal/kernel"
 	"facerec/modelfmt"
+	"facerec/train/fit"
 )
 
 // deadShare is the share of a typical channel's influence below which a channel counts as constant.
@@ -63,10 +64,7 @@ func isDepthwise(conv *modelfmt.Stage) bool {
 // dropDead removes dead channels from the path and the sink's input, but only to save whole panels.
 func dropDead(path []*modelfmt.Stage, sink *modelfmt.Stage) bool {
 	influence := influences(path, sink)
-	order := make([]int, len(influence))
-	for c := range order {
-		order[c] = c
-	}
+	order := fit.UpTo(len(influence))
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(influence[b], influence[a]) })
 	typical := influence[order[len(order)/4]]
 	alive := slices.IndexFunc(order, func(c int) bool { return influence[c] < deadShare*typical })
@@ -82,7 +80,7 @@ func dropDead(path []*modelfmt.Stage, sink *modelfmt.Stage) bool {
 		for _, c := range order[count:] {
 			bias[output] += row[c] * resting[c]
 		}
-		weights = append(weights, pick(row, kept)...)
+		weights = append(weights, fit.Pick(row, kept)...)
 	}
 	sink.Tensors = maps.Clone(sink.Tensors)
 	sink.Tensors["weights"] = modelfmt.NewTensor(modelfmt.Float32, weights, len(bias), 1, 1, count)
@@ -148,6 +146,6 @@ func keepOutputs(conv *modelfmt.Stage, kept []int) {
 	conv.Tensors = maps.Clone(conv.Tensors)
 	for name, t := range conv.Tensors {
 		rows := slices.Collect(slices.Chunk(t.Floats(), t.RowLen()))
-		conv.Tensors[name] = modelfmt.NewTensor(modelfmt.Float32, slices.Concat(pick(rows, kept)...), slices.Concat([]int{len(kept)}, t.Shape[1:])...)
+		conv.Tensors[name] = modelfmt.NewTensor(modelfmt.Float32, slices.Concat(fit.Pick(rows, kept)...), slices.Concat([]int{len(kept)}, t.Shape[1:])...)
 	}
 }

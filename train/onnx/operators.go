@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"facerec/train/fit"
 )
 
 // call is a node with its inputs looked up. An omitted input is nil.
@@ -210,9 +212,9 @@ func (o *call) batchNorm() *value {
 
 func (o *call) standardise() *value {
 	x, gain, offset := o.in[0], o.in[1], cmp.Or(o.input(2), scalar(0))
-	axes := sequence(x.rank())[x.axis(o.int("axis", -1)):]
+	axes := fit.UpTo(x.rank())[x.axis(o.int("axis", -1)):]
 	if o.op == "InstanceNormalization" {
-		axes, gain, offset = sequence(x.rank())[2:], o.onAxis(gain, 1, x.rank()), o.onAxis(offset, 1, x.rank())
+		axes, gain, offset = fit.UpTo(x.rank())[2:], o.onAxis(gain, 1, x.rank()), o.onAxis(offset, 1, x.rank())
 	}
 	return o.binary("add", o.binary("mul", o.standardScores(x, axes), gain), offset)
 }
@@ -241,9 +243,9 @@ func (o *call) reduction() *value {
 	x, axes := o.in[0], o.listOrInput("axes", 1)
 	switch {
 	case strings.HasPrefix(o.op, "Global"):
-		axes = sequence(x.rank())[2:]
+		axes = fit.UpTo(x.rank())[2:]
 	case len(axes) == 0 && o.int("noop_with_empty_axes", 0) == 0:
-		axes = sequence(x.rank())
+		axes = fit.UpTo(x.rank())
 	}
 	for i, a := range axes {
 		axes[i] = x.axis(a)

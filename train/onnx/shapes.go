@@ -4,17 +4,18 @@ import (
 	"slices"
 
 	"facerec/infer/network"
+	"facerec/train/fit"
 )
 
 func (c *compiler) reshape(v *value, shape []int) *value {
 	require(count(shape) == count(v.shape), "shape %v cannot become %v", v.shape, shape)
-	result := &value{shape: shape, data: v.data, integer: v.integer, order: sequence(len(shape))}
+	result := &value{shape: shape, data: v.data, integer: v.integer, order: fit.UpTo(len(shape))}
 	if v.from == nil {
 		return result
 	}
-	before, after := v.long(sequence(v.rank())), result.long(result.order)
-	if !slices.Equal(pick(v.shape, before), pick(shape, after)) {
-		result.from = c.arrange(v, sequence(v.rank())).from
+	before, after := v.long(fit.UpTo(v.rank())), result.long(result.order)
+	if !slices.Equal(fit.Pick(v.shape, before), fit.Pick(shape, after)) {
+		result.from = c.arrange(v, fit.UpTo(v.rank())).from
 		return result
 	}
 	// Only axes of one element come or go, so the others keep their places in memory.
@@ -26,10 +27,10 @@ func (c *compiler) reshape(v *value, shape []int) *value {
 }
 
 func (c *compiler) squeeze(v *value, axes []int) *value {
-	kept := slices.DeleteFunc(sequence(v.rank()), func(a int) bool {
+	kept := slices.DeleteFunc(fit.UpTo(v.rank()), func(a int) bool {
 		return slices.Contains(axes, a) || slices.Contains(axes, a-v.rank())
 	})
-	return c.reshape(v, pick(v.shape, kept))
+	return c.reshape(v, fit.Pick(v.shape, kept))
 }
 
 func (o *call) regroup() *value {
@@ -45,7 +46,7 @@ func (o *call) regroup() *value {
 		if axes := o.listOrInput("axes", 1); len(axes) > 0 {
 			return o.squeeze(x, axes)
 		}
-		return o.reshape(x, pick(x.shape, x.long(sequence(x.rank()))))
+		return o.reshape(x, fit.Pick(x.shape, x.long(fit.UpTo(x.rank()))))
 	case "Unsqueeze":
 		axes := o.listOrInput("axes", 1)
 		rank, shape := x.rank()+len(axes), slices.Clone(x.shape)
@@ -72,16 +73,16 @@ func (o *call) regroup() *value {
 }
 
 func (o *call) permute() *value {
-	reversed := sequence(o.in[0].rank())
+	reversed := fit.UpTo(o.in[0].rank())
 	slices.Reverse(reversed)
 	return o.transpose(o.in[0], o.list("perm", reversed...))
 }
 
 func (c *compiler) transpose(v *value, axes []int) *value {
-	require(slices.Equal(slices.Sorted(slices.Values(axes)), sequence(v.rank())), "%v does not order %d axes", axes, v.rank())
-	shape := pick(v.shape, axes)
+	require(slices.Equal(slices.Sorted(slices.Values(axes)), fit.UpTo(v.rank())), "%v does not order %d axes", axes, v.rank())
+	shape := fit.Pick(v.shape, axes)
 	if v.from == nil {
-		return c.strided(v, shape, pick(network.Strides(v.shape), axes))
+		return c.strided(v, shape, fit.Pick(network.Strides(v.shape), axes))
 	}
 	order := make([]int, len(axes))
 	for i, axis := range v.order {
@@ -165,7 +166,7 @@ func (c *compiler) take(v *value, axis int, places []int) *value {
 		network.Take(result.data, v.data, v.shape[axis], count(v.shape[axis+1:]), places)
 		return result
 	}
-	if len(places) == v.shape[axis] && slices.Equal(places, sequence(len(places))) {
+	if len(places) == v.shape[axis] && slices.Equal(places, fit.UpTo(len(places))) {
 		return v
 	}
 	input, a := c.along(v, axis)

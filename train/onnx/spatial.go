@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"facerec/train/fit"
 )
 
 // slide emits a layer that moves a window over a picture, with the padding that ONNX's attributes mean.
@@ -80,7 +82,7 @@ func (o *call) product() *value {
 	if count(x.shape) == width {
 		l = o.emit("dense", extent{1, 1, units}, x.from)
 		l.weightsShape = matrix.shape
-		x = o.arrange(x, sequence(x.rank()))
+		x = o.arrange(x, fit.UpTo(x.rank()))
 	} else {
 		x = o.byChannel(x, last)
 		l = o.emit("conv", extent{x.from.extent[0], x.from.extent[1], units}, x.from)
@@ -125,7 +127,7 @@ func (o *call) lrn() *value {
 func (o *call) pad() *value {
 	x, pads, axes := o.in[0], o.listOrInput("pads", 1), o.listOrInput("axes", 3)
 	if len(axes) == 0 {
-		axes = sequence(x.rank())
+		axes = fit.UpTo(x.rank())
 	}
 	require(len(pads) == 2*len(axes), "pads %v do not fit %d axes", pads, len(axes))
 	supported(x.from != nil, "padding a constant")

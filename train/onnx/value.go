@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"facerec/modelfmt"
+	"facerec/train/fit"
 )
 
 const (
@@ -106,22 +107,6 @@ func count(shape []int) int {
 	return int(n)
 }
 
-func sequence(n int) []int {
-	list := make([]int, n)
-	for i := range list {
-		list[i] = i
-	}
-	return list
-}
-
-func pick[T any](list []T, indices []int) []T {
-	picked := make([]T, len(indices))
-	for i, index := range indices {
-		picked[i] = list[index]
-	}
-	return picked
-}
-
 func with(list []int, index, element int) []int {
 	list = slices.Clone(list)
 	list[index] = element
@@ -167,7 +152,7 @@ func (c *compiler) arrange(v *value, order []int) *value {
 	l, have, want := v.from, v.long(v.order), v.long(order)
 	if !slices.Equal(have, want) {
 		l = c.emit("transpose", extent{1, 1, count(v.shape)}, l)
-		l.lists["shape"] = pick(v.shape, have)
+		l.lists["shape"] = fit.Pick(v.shape, have)
 		for _, a := range want {
 			l.lists["axes"] = append(l.lists["axes"], slices.Index(have, a))
 		}
@@ -199,7 +184,7 @@ func asPicture(l *layer) *value {
 
 // along returns v's elements under an extent in which one of v's axes is an axis, and which one that is.
 func (c *compiler) along(v *value, axis int) (*layer, int) {
-	before := count(pick(v.shape, v.order[:slices.Index(v.order, axis)]))
+	before := count(fit.Pick(v.shape, v.order[:slices.Index(v.order, axis)]))
 	size := v.from.extent
 	for a := 2; a >= 0; a-- {
 		if size[a] == v.shape[axis] && count(size[:a]) == before {

@@ -75,11 +75,7 @@ func (l *layout) exact() bool { return l.landmarks == l.points.Rows }
 
 // link finds each point's nearest neighbours.
 func (l *layout) link(ctx context.Context, neighbours int) error {
-	all := make([]int, l.points.Rows)
-	for i := range all {
-		all[i] = i
-	}
-	err := rankRows(ctx, l.points, all, func(i int, distances []float32) {
+	err := rankRows(ctx, l.points, fit.UpTo(l.points.Rows), func(i int, distances []float32) {
 		l.near[i] = infer.Least(make([]int, 0, neighbours), distances, neighbours)
 	})
 	for i, near := range l.near {
