@@ -31,7 +31,11 @@ func (k *known) score(x []float32, class int, scratch []float32) float32 {
 	if k.Metric == "cosine" {
 		return nearestCosine(x, prototypes)
 	}
-	return float32(1 / (1 + NearestDistance(x, prototypes, scratch)/k.Scale))
+	scale := k.Scale
+	if len(k.Scales) > 0 {
+		scale = k.Scales[class]
+	}
+	return float32(1 / (1 + NearestDistance(x, prototypes, scratch)/scale))
 }
 
 // nearestCosine expects prototypes of unit length.

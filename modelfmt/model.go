@@ -97,6 +97,8 @@ type Known struct {
 	// Metric is "cosine", or "distance" for 1/(1+d/Scale) of the Euclidean distance d.
 	Metric string  `json:"metric"`
 	Scale  float64 `json:"scale,omitempty"`
+	// Scales, unless empty, has each class's own value to use for Scale.
+	Scales []float64 `json:"scales,omitempty"`
 	// Prototypes has a row for each typical sample, sorted by class. Starts[c] is class c's first row.
 	Prototypes *Tensor `json:"prototypes"`
 	Starts     []int   `json:"starts"`

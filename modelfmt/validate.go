@@ -36,6 +36,7 @@ func (m *Model) Validate() error {
 	if k := m.Known; k != nil && f.Err == nil {
 		f.Require(k.After >= 0 && k.After < len(m.Stages), "its prototypes have no place")
 		f.Require(k.Metric == "cosine" || k.Metric == "distance" && k.Scale > 0, "its prototypes have no valid metric")
+		f.Require(len(k.Scales) == 0 || len(k.Scales) == len(m.Classes) && slices.Min(k.Scales) > 0, "a class has no scale")
 		bounds := append(slices.Clone(k.Starts), k.Prototypes.Shape[0])
 		f.Require(len(k.Starts) == len(m.Classes) && bounds[0] == 0 && slices.IsSorted(bounds) &&
 			len(slices.Compact(bounds)) == len(m.Classes)+1, "a class has no prototypes")

@@ -56,7 +56,7 @@ func calibrate(ctx context.Context, model *modelfmt.Model, p *prepared, embedded
 			}
 			after++
 		}
-		model.Known = keepKnown(data)
+		model.Known = keepKnown(ctx, data)
 		model.Known.After = after
 		return nil
 	}

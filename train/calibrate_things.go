@@ -1,8 +1,11 @@
 package train
 
 import (
+	"context"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"facerec/infer"
 	"facerec/internal/kernel"
@@ -15,7 +18,7 @@ const keptShare = 0.995
 
 // keepKnown summarises each class by prototypes, and sets the threshold from the distances of samples
 // that had no part in them.
-func keepKnown(data fit.Data) *modelfmt.Known {
+func keepKnown(ctx context.Context, data fit.Data) *modelfmt.Known {
 	budget := max(1, min(12, 1<<19/(data.X.Cols*data.Classes)))
 	classes := fit.ByClass(data.Y, data.Classes)
 	prototypes, distances := make([]fit.Matrix, len(classes)), make([][]float64, len(classes))
@@ -34,23 +37,62 @@ func keepKnown(data fit.Data) *modelfmt.Known {
 		kind = modelfmt.Int16
 	}
 	known.Prototypes = modelfmt.NewTensor(kind, values, len(values)/data.X.Cols, data.X.Cols)
-	if limit := distanceLimit(slices.Concat(distances...)); limit > 0 {
-		known.Scale, known.Threshold = limit, 0.5
+	limit := distanceLimit(slices.Concat(distances...))
+	if limit == 0 {
+		fit.Notef(ctx, "no class has two different samples, so only what lies further off than the classes lie apart is unknown")
+		limit = widestGap(prototypes)
+	}
+	if limit > 0 {
+		known.Scale, known.Scales, known.Threshold = limit, classLimits(distances, limit), 0.5
 	}
 	return known
 }
 
-// summarize returns prototypes of a class's shuffled samples, and the distances of other samples to them.
-func summarize(x fit.Matrix, budget int) (prototypes fit.Matrix, distances []float64) {
-	scratch := make([]float32, x.Cols)
-	if x.Rows <= budget {
-		for i := 0; i < x.Rows && x.Rows > 1; i++ {
-			distances = append(distances, min(infer.NearestDistance(x.Row(i), x.Slice(0, i), scratch), infer.NearestDistance(x.Row(i), x.Slice(i+1, x.Rows), scratch)))
+// classLimits widens the common limit for each class that varies more than the rest. A small class would
+// otherwise be the whole of the share that is lost.
+func classLimits(distances [][]float64, common float64) []float64 {
+	spreads := make([]float64, len(distances))
+	var relative []float64
+	for class, own := range distances {
+		if spreads[class] = floats.Sum(own) / float64(max(1, len(own))); spreads[class] > 0 {
+			relative = append(relative, floats.ScaleTo(make([]float64, len(own)), 1/spreads[class], own)...)
 		}
-		return x, distances
 	}
-	used := max(budget, x.Rows/2)
-	prototypes = coverers(x.Slice(0, used), budget, scratch)
+	reach := distanceLimit(relative)
+	for class, spread := range spreads {
+		spreads[class] = max(common, reach*spread)
+	}
+	return spreads
+}
+
+// widestGap is the largest distance from a class to its nearest neighbour, over some hundred classes.
+func widestGap(prototypes []fit.Matrix) (widest float64) {
+	scratch := make([]float32, prototypes[0].Cols)
+	for class := 0; class < len(prototypes); class += 1 + len(prototypes)/100 {
+		nearest := math.Inf(1)
+		for other, p := range prototypes {
+			if other != class {
+				nearest = min(nearest, infer.NearestDistance(prototypes[class].Row(0), p, scratch))
+			}
+		}
+		widest = max(widest, nearest)
+	}
+	return widest
+}
+
+// summarize returns prototypes of a class's shuffled samples, and the samples' distances to prototypes
+// that they had no part in.
+func summarize(x fit.Matrix, budget int) (prototypes fit.Matrix, distances []float64) {
+	scratch, used := make([]float32, x.Cols), x.Rows/2
+	if used > budget {
+		prototypes = coverers(x.Slice(0, used), budget, scratch)
+	} else {
+		used = min(budget, x.Rows)
+		prototypes = x.Slice(0, used)
+		for i := 0; i < used && used > 1; i++ {
+			distances = append(distances, min(infer.NearestDistance(x.Row(i), x.Slice(0, i), scratch), infer.NearestDistance(x.Row(i), x.Slice(i+1, used), scratch)))
+		}
+	}
 	for i := used; i < x.Rows; i++ {
 		distances = append(distances, infer.NearestDistance(x.Row(i), prototypes, scratch))
 	}
