@@ -55,12 +55,12 @@ func appendImpostors(scores []float64, data fit.Data, wanted func(person, other 
 // none, it guesses strictly from the data's own spread, with a mean of at least guessedMean.
 func fitImpostors(scores []float64, data fit.Data, widening, meanFactor, guessedMean float64) *modelfmt.Impostors {
 	people := float64(data.Classes)
-	mean, deviation := guessedMean, 0.0
+	var mean, deviation float64
 	if len(scores) > 1 {
 		mean, deviation = stat.MeanStdDev(scores, nil)
 		mean *= meanFactor
 	} else {
-		deviation = max(usualDeviation, 1.5/math.Sqrt(float64(data.X.Cols)), residualDeviation(data))
+		mean, deviation = guessedMean, max(usualDeviation, 1.5/math.Sqrt(float64(data.X.Cols)), residualDeviation(data))
 	}
 	// Features that are not centred make everyone alike, however many were trained on.
 	mean = max(mean, stat.Mean(appendImpostors(nil, data, func(_, other int) bool { return other < 32 }), nil))

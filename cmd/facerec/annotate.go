@@ -50,8 +50,10 @@ func openAlbum(c *cli.Context) (*album, error) {
 		if isWithin(a.dir, info) {
 			return nil, usagef(c, "%s is inside the input %s, so its pictures would be read back in", a.dir, input)
 		}
-		for path := range preprocess.Walk(input) {
-			a.uses[strings.ToLower(stem(path))]++
+		for path, err := range preprocess.Walk(input) {
+			if err == nil {
+				a.uses[strings.ToLower(stem(path))]++
+			}
 		}
 	}
 	return a, nil

@@ -26,7 +26,7 @@ func subjectsIn(dir string) ([]subject, error) {
 		return nil, hint.Errorf(form, "%w", err)
 	}
 	found := map[string][]string{}
-	for path := range preprocess.Walk(dir) { // reading a path again reports what was wrong with it
+	for path := range preprocess.Walk(dir) { //nolint:errcheck // reading a path again reports what was wrong with it
 		if inside, err := filepath.Rel(dir, path); err == nil {
 			top, _, _ := strings.Cut(inside, string(filepath.Separator))
 			found[top] = append(found[top], path)

@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -27,10 +26,18 @@ func Shared(t testing.TB, name string) string {
 }
 
 // Sample returns the path of a file or folder under the repository's testdata.
-func Sample(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", "testdata", name)
-}
+func Sample(name string) string { return filepath.Join(repository, "testdata", name) }
+
+// repository is found from the folder in which a test starts, which is its package's.
+var repository = func() string {
+	dir, _ := os.Getwd()
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			break
+		}
+	}
+	return dir
+}()
 
 // Program returns the path of an installed program, or skips the test.
 func Program(t testing.TB, name string) string {

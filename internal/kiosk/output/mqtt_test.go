@@ -50,7 +50,9 @@ func TestAGrantIsNeitherRetainedNorKeptThroughARestart(t *testing.T) {
 	expectGrant(t, latecomer, "bob")
 
 	broker.Kill()
-	<-changes
+	if <-changes == nil {
+		t.Fatal("the lost connection was not reported")
+	}
 	m.Send(grant("missed"))
 	broker.Resume()
 	events = broker.Subscribe("facerec/front/event")
@@ -73,7 +75,9 @@ func TestAFrozenBrokerFindsNoGrantOnWaking(t *testing.T) {
 	for range 2 * backlog {
 		m.Send(grant("missed"))
 	}
-	<-changes
+	if <-changes == nil {
+		t.Fatal("the frozen broker was not reported")
+	}
 	broker.Signal(syscall.SIGCONT)
 	for <-changes != nil {
 		continue
