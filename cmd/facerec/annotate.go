@@ -88,11 +88,7 @@ func (a *album) fileName(source string) string {
 
 func (a *album) add(source string, frame *preprocess.Frame, r result) error {
 	canvas := frame.Image().(draw.Image)
-	answers := r.Faces
-	if len(answers) == 0 {
-		answers = []answer{r.answer}
-	}
-	for _, face := range answers {
+	for _, face := range r.answers() {
 		box := canvas.Bounds()
 		if b := face.Box; b != nil {
 			box = image.Rect(b[0], b[1], b[0]+b[2], b[1]+b[3])

@@ -38,7 +38,7 @@ func runClassify(c *cli.Context) error {
 	if err := model.CanClassify(); err != nil {
 		return err
 	}
-	closedSet, minFace := c.Bool("closed-set"), c.Int("min-face")
+	closedSet := c.Bool("closed-set")
 	answerFor := func(p infer.Prediction) answer {
 		return answer{Label: model.Label(p, closedSet), Score: score(p.Score)}
 	}
@@ -56,20 +56,11 @@ func runClassify(c *cli.Context) error {
 			}
 		})
 	}
-	return reportPictures(c, func() func(string, *preprocess.Frame) (result, error) {
-		session := model.NewSession()
-		return func(_ string, frame *preprocess.Frame) (result, error) {
-			faces, err := session.Find(frame, minFace)
-			if err != nil {
-				return result{}, err
-			}
-			return judgeFaces(model, faces, func(face infer.Face) (answer, error) {
-				p, err := session.Classify(frame, face)
-				if err != nil {
-					return answer{}, err
-				}
-				return answerFor(p), nil
-			})
+	return reportPictures(c, model, nil, func(session *infer.Session, frame *preprocess.Frame, face infer.Face) (answer, error) {
+		p, err := session.Classify(frame, face)
+		if err != nil {
+			return answer{}, err
 		}
+		return answerFor(p), nil
 	})
 }

@@ -47,31 +47,22 @@ func runEmbed(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	minFace, policy, hasClasses := c.Int("min-face"), policy(c), model.CanClassify() == nil
-	return reportPictures(c, func() func(string, *preprocess.Frame) (result, error) {
-		session := model.NewSession()
-		return func(_ string, frame *preprocess.Frame) (result, error) {
-			faces, err := session.Find(frame, minFace)
-			if err != nil {
-				return result{}, err
-			}
-			return judgeFaces(model, faces, func(face infer.Face) (answer, error) {
-				embedding, err := session.Embed(frame, face)
-				a := answer{Label: infer.Unknown, Embedding: slices.Clone(embedding)}
-				switch {
-				case err != nil:
-				case people != nil:
-					var m roster.Match
-					m, err = people.Match(embedding, policy)
-					a.Label, a.Score = m.Label, score(m.Score)
-				case hasClasses:
-					var p infer.Prediction
-					p, err = session.Classify(frame, face)
-					a.Label, a.Score = model.Label(p, policy.ClosedSet), score(p.Score)
-				}
-				return a, err
-			})
+	policy, hasClasses := policy(c), model.CanClassify() == nil
+	return reportPictures(c, model, nil, func(session *infer.Session, frame *preprocess.Frame, face infer.Face) (answer, error) {
+		embedding, err := session.Embed(frame, face)
+		a := answer{Label: infer.Unknown, Embedding: slices.Clone(embedding)}
+		switch {
+		case err != nil:
+		case people != nil:
+			var m roster.Match
+			m, err = people.Match(embedding, policy)
+			a.Label, a.Score = m.Label, score(m.Score)
+		case hasClasses:
+			var p infer.Prediction
+			p, err = session.Classify(frame, face)
+			a.Label, a.Score = model.Label(p, policy.ClosedSet), score(p.Score)
 		}
+		return a, err
 	})
 }
 

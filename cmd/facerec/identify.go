@@ -34,7 +34,7 @@ func runIdentify(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	model, minFace, policy, liveness := people.Model(), c.Int("min-face"), policy(c), c.Bool("liveness")
+	model, policy, liveness := people.Model(), policy(c), c.Bool("liveness")
 	if liveness {
 		if err := model.CanCheckLiveness(); err != nil {
 			return err
@@ -48,28 +48,15 @@ func runIdentify(c *cli.Context) error {
 		return err
 	}
 	match := func(embedding []float32) (roster.Match, error) { return people.Match(embedding, policy) }
-	return reportPictures(c, func() func(string, *preprocess.Frame) (result, error) {
-		session := model.NewSession()
-		return func(source string, frame *preprocess.Frame) (result, error) {
-			faces, err := session.Find(frame, minFace)
-			if err != nil {
-				return result{}, err
-			}
-			r, err := judgeFaces(model, faces, func(face infer.Face) (answer, error) {
-				return recognise(session, frame, face, liveness, match)
-			})
-			if err == nil && album != nil {
-				err = album.add(source, frame, r)
-			}
-			return r, err
-		}
-	})
+	return reportPictures(c, model, album, recogniser(liveness, match))
 }
 
-// recognise answers for one face. A spoof's score is its liveness.
-func recognise(session *infer.Session, frame *preprocess.Frame, face infer.Face, checkLiveness bool, match func([]float32) (roster.Match, error)) (answer, error) {
-	m, err := roster.Recognise(session, frame, face, checkLiveness, match)
-	return answer{Label: m.Label, Score: score(m.Score)}, err
+// recogniser names faces through match. A spoof's score is its liveness.
+func recogniser(checkLiveness bool, match func([]float32) (roster.Match, error)) faceJudge {
+	return func(session *infer.Session, frame *preprocess.Frame, face infer.Face) (answer, error) {
+		m, err := roster.Recognise(session, frame, face, checkLiveness, match)
+		return answer{Label: m.Label, Score: score(m.Score)}, err
+	}
 }
 
 func warnIfEmpty(people *roster.Roster) error {

@@ -7,10 +7,8 @@ import (
 	"os"
 	"strconv"
 
-	"github.com/urfave/cli/v2"
 	"golang.org/x/term"
 
-	"facerec/infer"
 	"facerec/internal/hint"
 	"facerec/preprocess"
 )
@@ -97,52 +95,4 @@ func picturesAt(root string) iter.Seq[picture] {
 			}
 		}
 	}
-}
-
-// reportPictures prints a result for each picture of the INPUT arguments. A judge runs on one
-// goroutine, and its result must not share memory with the frame or a session.
-func reportPictures(c *cli.Context, newJudge func() func(source string, frame *preprocess.Frame) (result, error)) error {
-	out := newPrinter(c)
-	newWorker := func() func(picture) result {
-		judge := newJudge()
-		return func(p picture) result {
-			defer p.encoded.Release()
-			frame, err := p.decode()
-			var r result
-			if err == nil {
-				r, err = judge(p.source, frame)
-			}
-			if err != nil {
-				return failure(p.source, err)
-			}
-			r.Source = p.source
-			return r
-		}
-	}
-	if err := inOrder(pictures(c.Args().Slice()), newWorker, out.print); err != nil {
-		return err
-	}
-	return out.status()
-}
-
-// judgeFaces answers for each face in a frame, or for the whole frame where the model has no detector.
-func judgeFaces(model *infer.Model, faces []infer.Face, judge func(infer.Face) (answer, error)) (result, error) {
-	answers := make([]answer, len(faces))
-	for i, face := range faces {
-		var err error
-		if answers[i], err = judge(face); err != nil {
-			return result{}, err
-		}
-	}
-	r := result{answer: answer{Label: infer.NoFace}}
-	if len(answers) > 0 {
-		r.answer = answers[0]
-	}
-	if model.Spec.Detector != nil {
-		for i, face := range faces {
-			answers[i].Box = []int{face.Box.Min.X, face.Box.Min.Y, face.Box.Dx(), face.Box.Dy()}
-		}
-		r.Faces = answers
-	}
-	return r, nil
 }

@@ -2,14 +2,10 @@ package main
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"math"
 	"os"
 	"strconv"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
@@ -19,45 +15,6 @@ import (
 
 func jsonFlag() cli.Flag {
 	return &cli.BoolFlag{Name: "json", Usage: "print JSON, one object a line", DisableDefaultText: true}
-}
-
-// unprintable reports whether a character could break a line or a column, or steer a terminal.
-func unprintable(r rune) bool {
-	return unicode.IsControl(r) || r == '\u2028' || r == '\u2029' ||
-		r >= '\u202a' && r <= '\u202e' || r >= '\u2066' && r <= '\u2069' // these reverse the text that follows
-}
-
-// printable spells out tabs, newlines, escape codes and invalid bytes in users' text, as \t, \n and \x1b.
-func printable(text string) string {
-	return replaceUnprintable(text, func(character string) string {
-		quoted := strconv.QuoteToASCII(character)
-		return quoted[1 : len(quoted)-1]
-	})
-}
-
-func replaceUnprintable(text string, spell func(character string) string) string {
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, unprintable) {
-		return text
-	}
-	var safe strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if unprintable(r) || r == utf8.RuneError && size == 1 {
-			safe.WriteString(spell(text[:size]))
-		} else {
-			safe.WriteString(text[:size])
-		}
-		text = text[size:]
-	}
-	return safe.String()
-}
-
-// jsonLine encodes a value on one line that is safe for a terminal, with its newline.
-func jsonLine(value any) (string, error) {
-	data, err := json.Marshal(value)
-	return replaceUnprintable(string(data), func(character string) string {
-		return fmt.Sprintf(`\u%04x`, []rune(character)[0])
-	}) + "\n", err
 }
 
 func printJSON(value any) error {
@@ -114,6 +71,14 @@ type result struct {
 	err   error
 }
 
+// answers returns those for the faces or, without any, the one for the whole input.
+func (r result) answers() []answer {
+	if len(r.Faces) == 0 {
+		return []answer{r.answer}
+	}
+	return r.Faces
+}
+
 func failure(source string, err error) result {
 	return result{Source: source, answer: answer{Label: infer.Failed}, Error: err.Error(), err: err}
 }
@@ -155,12 +120,8 @@ func (p *printer) write(r result) error {
 		}
 		return err
 	}
-	answers := r.Faces
-	if len(answers) == 0 {
-		answers = []answer{r.answer}
-	}
 	text := p.out.AvailableBuffer()
-	for _, a := range answers {
+	for _, a := range r.answers() {
 		text = append(append(text, printable(r.Source)...), '\t')
 		text = a.Score.append(append(append(text, printable(a.Label)...), '\t'))
 		separator := byte('\t')

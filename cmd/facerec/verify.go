@@ -75,9 +75,6 @@ func verifyPicture(c *cli.Context, people *roster.Roster, name string, p picture
 	if err != nil {
 		return result{}, err
 	}
-	return judgeFaces(model, faces[:min(1, len(faces))], func(face infer.Face) (answer, error) {
-		return recognise(session, frame, face, model.HasLiveness(), func(embedding []float32) (roster.Match, error) {
-			return people.Verify(name, embedding, policy(c))
-		})
-	})
+	match := func(embedding []float32) (roster.Match, error) { return people.Verify(name, embedding, policy(c)) }
+	return recogniser(model.HasLiveness(), match).all(model, session, frame, faces[:min(1, len(faces))])
 }
