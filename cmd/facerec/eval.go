@@ -15,14 +15,13 @@ import (
 	"facerec/train"
 )
 
-func init() { commands = append(commands, evalCommand) }
-
-var evalCommand = &cli.Command{
-	Name:      "eval",
-	Category:  groupModels,
-	Usage:     "measure presets or pipelines on the same splits of your data",
-	ArgsUsage: "DATA",
-	Description: `Every stage is fitted inside each split, and accuracy is closed-set. The default is five stratified folds.
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "eval",
+		Category:  groupModels,
+		Usage:     "measure presets or pipelines on the same splits of your data",
+		ArgsUsage: "DATA",
+		Description: `Every stage is fitted inside each split, and accuracy is closed-set. The default is five stratified folds.
 Give --preset or --pipeline several times to compare. With -m, a finished model is tested on all of DATA.
 With --door, it enrols three photos of each person who has five or more, and counts misses and strangers let in.
 
@@ -31,13 +30,14 @@ Examples:
    facerec eval train.csv --test test.csv --pipeline svm --pipeline pca:32,stretch:512,svm
    facerec eval more-people/ -m faces.model --json
    facerec eval staff/ --door`,
-	Flags: append(slices.Concat(trainingFlags(), doorTrialFlags()),
-		&cli.IntFlag{Name: "train-per-class", Usage: "train on `N` random samples of each class, and test on the rest", DefaultText: "none"},
-		&cli.IntFlag{Name: "repeats", Value: 10, Usage: "draw those `R` times"},
-		&cli.IntFlag{Name: "folds", Value: 5, Usage: "cross-validate in `K` stratified folds"},
-		&cli.StringFlag{Name: "test", Usage: "train on all of DATA, and test on this folder or `TABLE`", TakesFile: true},
-		modelFlag(), jsonFlag(), reportFlag()),
-	Action: runEval,
+		Flags: append(slices.Concat(trainingFlags(), doorTrialFlags()),
+			&cli.IntFlag{Name: "train-per-class", Usage: "train on `N` random samples of each class, and test on the rest", DefaultText: "none"},
+			&cli.IntFlag{Name: "repeats", Value: 10, Usage: "draw those `R` times"},
+			&cli.IntFlag{Name: "folds", Value: 5, Usage: "cross-validate in `K` stratified folds"},
+			&cli.StringFlag{Name: "test", Usage: "train on all of DATA, and test on this folder or `TABLE`", TakesFile: true},
+			modelFlag(), jsonFlag(), reportFlag()),
+		Action: runEval,
+	})
 }
 
 func runEval(c *cli.Context) error {
@@ -71,7 +71,7 @@ func testsModel(c *cli.Context) bool {
 }
 
 func evaluateModel(c *cli.Context) (*train.Evaluation, error) {
-	if c.NArg() != 1 || slices.ContainsFunc([]string{"preset", "pipeline", "backbone", "train-per-class", "folds", "test"}, c.IsSet) {
+	if c.NArg() != 1 || firstSet(c, "preset", "pipeline", "backbone", "train-per-class", "folds", "test") != "" {
 		return nil, usagef(c, "with -m, eval takes one folder or table, and trains nothing")
 	}
 	model, err := openModel(c)

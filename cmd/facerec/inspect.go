@@ -15,19 +15,19 @@ import (
 	"facerec/modelfmt"
 )
 
-func init() { commands = append(commands, inspectCommand) }
-
-var inspectCommand = &cli.Command{
-	Name:      "inspect",
-	Category:  groupModels,
-	Usage:     "check a model, and show its stages, classes and thresholds",
-	ArgsUsage: "[MODEL]",
-	Description: `Examples:
+func init() {
+	commands = append(commands, &cli.Command{
+		Name:      "inspect",
+		Category:  groupModels,
+		Usage:     "check a model, and show its stages, classes and thresholds",
+		ArgsUsage: "[MODEL]",
+		Description: `Examples:
    facerec inspect faces.model
    facerec inspect faces.model --report faces.html --sample ada.jpg
    facerec inspect --json`,
-	Flags:  append(modelReportFlags(), modelFlag(), jsonFlag()),
-	Action: runInspect,
+		Flags:  append(modelReportFlags(), modelFlag(), jsonFlag()),
+		Action: runInspect,
+	})
 }
 
 type stageSummary struct {

@@ -35,8 +35,8 @@ Examples:
 }
 
 func runPull(c *cli.Context) error {
-	if c.NArg() > 0 {
-		return usagef(c, "pull takes no arguments")
+	if err := noArguments(c); err != nil {
+		return err
 	}
 	path, err := modelPath(c)
 	if output := c.String("output"); output != "" {

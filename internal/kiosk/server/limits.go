@@ -17,7 +17,7 @@ import (
 	"facerec/preprocess"
 )
 
-// The bounds on a server, which docs/api.md lists.
+// The bounds on a server, which docs/limits.md lists.
 const (
 	maxConnections = 1024
 	maxHeader      = 16 << 10
