@@ -6,7 +6,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"golang.org/x/text/cases"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -57,8 +56,19 @@ func NameKey(name string) string {
 		}
 		return r
 	}, name)
-	folded := norm.NFKC.String(cases.Fold().String(norm.NFKD.String(visible)))
+	folded := norm.NFKC.String(foldCase(norm.NFKD.String(visible)))
 	return strings.Join(strings.Fields(folded), " ")
+}
+
+// foldCase is Unicode's full case folding, for text in NFKD, where only ß folds to several letters.
+// Package cases would bring its tables of languages into the edge binary.
+func foldCase(text string) string {
+	return strings.ReplaceAll(strings.Map(func(r rune) rune {
+		if unicode.SimpleFold(r) == r { // such as the dotless ı, whose capital is also that of i
+			return r
+		}
+		return unicode.ToLower(unicode.ToUpper(r))
+	}, text), "ß", "ss")
 }
 
 // isPlain reports whether name is printable ASCII, with single spaces between its words only.
