@@ -19,7 +19,8 @@ import (
 	"facerec/internal/hint"
 )
 
-// Conflict says what Import does with a name that is enrolled already, with other details or photos.
+// Conflict says what Import does with somebody who is enrolled already, with other details, other
+// photos or another name.
 type Conflict int
 
 // The ways to settle a conflict.
@@ -64,47 +65,27 @@ func (g *Gallery) Import(r io.Reader, options ImportOptions) (Imported, error) {
 		if in.model != tx.Model() {
 			return otherModel(in.source, in.model, tx.Model())
 		}
-		seen := map[int]bool{}
+		m := merger{tx: tx, conflict: options.Conflict, counts: &counts, seen: map[int]bool{}}
 		for {
 			p, err := in.next()
 			if err != nil || p == nil {
 				return err
 			}
-			if slot, ok := tx.Find(p.Name); ok && seen[slot] {
+			if slot, ok := tx.Find(p.Name); ok && m.seen[slot] {
 				return in.broken("%q appears twice", p.Name)
 			}
-			if err := tx.merge(p, options.Conflict, &counts); err != nil {
+			if err := m.merge(p); err != nil {
 				return err
 			}
-			slot, _ := tx.Find(p.Name)
-			seen[slot] = true
+			if slot, ok := tx.Find(p.Name); ok {
+				m.seen[slot] = true
+			}
 		}
 	})
 	if err != nil {
 		return Imported{}, err
 	}
 	return counts, nil
-}
-
-func (tx *Tx) merge(p *Person, conflict Conflict, counts *Imported) error {
-	slot, enrolled := tx.Find(p.Name)
-	if !enrolled {
-		counts.Added++
-		return tx.put(p)
-	}
-	old, err := tx.Get(p.Name)
-	switch {
-	case err != nil:
-		return err
-	case conflict == Keep || old.sameAs(p):
-		counts.Kept++
-		return nil
-	case conflict == Refuse:
-		return failure(ErrNameTaken, "pass --replace to take the export's version, or --keep for the gallery's",
-			"%q is already enrolled, and differs from the export", old.Name)
-	}
-	counts.Replaced++
-	return tx.set(slot, p)
 }
 
 const ageStart = "age-encryption.org/"

@@ -106,8 +106,8 @@ Examples:
    facerec gallery import --replace --passphrase-file secret.txt < backup.age`,
 		Flags: []cli.Flag{
 			passphraseFlag(),
-			&cli.BoolFlag{Name: "replace", Usage: "where a name is enrolled already, take the export's version", DisableDefaultText: true},
-			&cli.BoolFlag{Name: "keep", Usage: "where a name is enrolled already, keep the gallery's version", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "replace", Usage: "where somebody is enrolled already, take the export's version", DisableDefaultText: true},
+			&cli.BoolFlag{Name: "keep", Usage: "where somebody is enrolled already, keep the gallery's version", DisableDefaultText: true},
 			jsonFlag(),
 		},
 		Action: importPeople,
