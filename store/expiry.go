@@ -14,7 +14,11 @@ import (
 //	90m, 12h, 30d, 2w            so long from now
 //	never                        the zero time
 func ParseExpiry(text string, now time.Time) (time.Time, error) {
-	text = strings.ToUpper(strings.TrimSpace(text))
+	// Taken for minutes, six months would end at once, and the next prune would erase the person.
+	if text = strings.TrimSpace(text); strings.HasSuffix(text, "M") && strings.Trim(text, "0123456789") == "M" {
+		return time.Time{}, failure(ErrInvalid, "give minutes as 90m, and months as days or as a date", "the expiry %.40q could mean minutes or months", text)
+	}
+	text = strings.ToUpper(text)
 	if text == "NEVER" {
 		return time.Time{}, nil
 	}
@@ -27,8 +31,9 @@ func ParseExpiry(text string, now time.Time) (time.Time, error) {
 }
 
 func parseInstant(text string, now time.Time) (time.Time, bool) {
-	if day, err := time.ParseInLocation(time.DateOnly, text, now.Location()); err == nil {
-		return day.AddDate(0, 0, 1), true
+	// The day's last second always exists, where summer time can skip a midnight.
+	if last, err := time.ParseInLocation(time.DateTime, text+" 23:59:59", now.Location()); err == nil {
+		return last.Add(time.Second), true
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04:05", "2006-01-02T15:04"} {
 		if at, err := time.ParseInLocation(layout, text, now.Location()); err == nil {

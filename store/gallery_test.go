@@ -240,6 +240,18 @@ func TestExpiry(t *testing.T) {
 	expectNames(t, g.path, "staff", "tom")
 }
 
+func TestADayEndsWhereSummerTimeSkipsMidnight(t *testing.T) {
+	havana, err := time.LoadLocation("America/Havana")
+	if err != nil {
+		t.Skip(err)
+	}
+	for day, want := range map[string]string{"2024-03-09": "2024-03-10T05:00:00Z", "2024-03-10": "2024-03-11T04:00:00Z"} {
+		if got := must(ParseExpiry(day, time.Now().In(havana))).Format(time.RFC3339); got != want {
+			t.Errorf("%s ends at %s, want %s", day, got, want)
+		}
+	}
+}
+
 func TestParseExpiry(t *testing.T) {
 	now := time.Date(2030, 6, 1, 12, 0, 0, 0, time.FixedZone("", 2*60*60))
 	for text, want := range map[string]string{
@@ -255,7 +267,7 @@ func TestParseExpiry(t *testing.T) {
 			t.Errorf("%q is %s, want %s", text, got, want)
 		}
 	}
-	for _, text := range []string{"", "03/06/2030", "2030-02-30", "30", "d", "-1d", "999999999d", "soon"} {
+	for _, text := range []string{"", "03/06/2030", "2030-02-30", "30", "d", "-1d", "999999999d", "soon", "6M"} {
 		if _, err := ParseExpiry(text, now); !errors.Is(err, ErrInvalid) {
 			t.Errorf("%q: %v", text, err)
 		}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"facerec/infer"
+	"facerec/internal/hint"
 	"facerec/internal/roster"
 )
 
@@ -21,6 +22,9 @@ type enrolReport struct {
 func (r *enrolReport) add(outcomes []roster.Outcome) error {
 	var results []result
 	for _, outcome := range outcomes {
+		if outcome.Expired {
+			warn(hint.Errorf("give a new one with --expires, or `facerec gallery set`", "the expiry of %q has passed, so they will be unknown", outcome.Name))
+		}
 		added := r.added
 		for _, v := range outcome.Verdicts {
 			results = append(results, r.count(outcome.Name, v))

@@ -180,6 +180,9 @@ func setDetails(c *cli.Context) error {
 	if d == (store.Details{}) {
 		return usagef(c, "set needs --expires or --note")
 	}
+	if d.Expires != nil && !d.Expires.IsZero() && !d.Expires.After(time.Now()) {
+		notef("facerec: that expiry has passed, so the person will be unknown")
+	}
 	return changeEach(c, "updated", func(tx *store.Tx, name string) error { return tx.Amend(name, d) })
 }
 

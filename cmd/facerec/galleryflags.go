@@ -100,9 +100,6 @@ func details(c *cli.Context) (store.Details, error) {
 		if err != nil {
 			return d, usageError{err}
 		}
-		if !expires.IsZero() && !expires.After(time.Now()) {
-			notef("facerec: that expiry has passed, so the person will be unknown")
-		}
 		d.Expires = &expires
 	}
 	return d, nil

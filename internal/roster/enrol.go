@@ -34,6 +34,8 @@ type Outcome struct {
 	// New reports whether the person was added, and Photos how many the gallery now has of them.
 	New    bool
 	Photos int
+	// Expired reports that photos were accepted, and yet the person will be unknown.
+	Expired bool
 	// Verdicts are in the order of the applicant's photos.
 	Verdicts []Verdict
 }
@@ -115,7 +117,10 @@ func (e *enrolment) enrol(a Applicant) (Outcome, error) {
 	e.addFaces(a.Photos)
 	e.Details.Apply(&e.person.Entry)
 	outcome.New, outcome.Photos = outcome.Photos == 0, e.person.Photos
-	return outcome, e.tx.Put(e.person)
+	err = e.tx.Put(e.person)
+	slot, stored := e.view.Find(name)
+	outcome.Expired = stored && e.view.Expired(slot)
+	return outcome, err
 }
 
 func (e *enrolment) refuse(photo int, why error) { e.chosen[photo], e.verdicts[photo].Err = nil, why }
