@@ -134,6 +134,11 @@ func IsJunk(name string) bool {
 	return strings.HasPrefix(name, ".") || slices.ContainsFunc(systemNames, func(s string) bool { return strings.EqualFold(s, name) })
 }
 
+// NamedLikePicture reports whether a path ends in the extension of a picture format, readable or not.
+func NamedLikePicture(path string) bool {
+	return slices.Contains(pictureExtensions, strings.ToLower(filepath.Ext(path)))
+}
+
 var (
 	systemNames       = []string{"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information", "lost+found", "Thumbs.db", "desktop.ini"}
 	pictureExtensions = []string{".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".gif", ".bmp", ".tif", ".tiff", ".webp", ".heic", ".heif", ".avif", ".jxl"}
@@ -171,7 +176,7 @@ func (w walker) folder(path, realParent string, isLink bool) bool {
 }
 
 func (w walker) entry(path, realParent string, mode os.FileMode) bool {
-	named := slices.Contains(pictureExtensions, strings.ToLower(filepath.Ext(path)))
+	named := NamedLikePicture(path)
 	isLink := mode&os.ModeSymlink != 0
 	if isLink {
 		target, err := os.Stat(path)

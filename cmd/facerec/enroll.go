@@ -8,7 +8,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"facerec/internal/roster"
-	"facerec/preprocess"
 	"facerec/store"
 )
 
@@ -80,10 +79,8 @@ func subjectsToEnroll(c *cli.Context) ([]subject, error) {
 	if piped := err == nil && stdin.Mode()&fs.ModeCharDevice == 0; c.NArg() == 0 || len(inputs) == 0 && !piped {
 		return nil, usagef(c, "enroll takes a name and photos, or --dir")
 	}
-	if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
-		if _, err := preprocess.DecodeFile(name); err == nil {
-			return nil, usagef(c, "%s is a picture, but the person's name comes first", name)
-		}
+	if isInput(name) {
+		return nil, usagef(c, "%s is a picture or a path, but the person's name comes first; a folder of people takes --dir", name)
 	}
 	if _, err := store.CleanName(name); err != nil {
 		return nil, usageError{err}

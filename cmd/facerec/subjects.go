@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"facerec/infer"
@@ -16,6 +17,31 @@ import (
 type subject struct {
 	name   string
 	inputs []string
+}
+
+// isInput notices a name that was left out, as in `enroll staff/*`. A folder may well bear its person's name.
+func isInput(name string) bool {
+	info, err := os.Stat(name)
+	if err != nil {
+		return false
+	}
+	if strings.ContainsRune(name, filepath.Separator) || preprocess.NamedLikePicture(name) {
+		return true
+	}
+	if !info.Mode().IsRegular() {
+		return false
+	}
+	_, err = preprocess.DecodeFile(name)
+	return err == nil
+}
+
+// personInFile drops a file's extension, but not the end of a name such as "Dr. Jones".
+func personInFile(name string) string {
+	extension := filepath.Ext(name)
+	if preprocess.NamedLikePicture(name) || slices.Contains([]string{".mjpg", ".mjpeg", ".y4m"}, strings.ToLower(extension)) {
+		return strings.TrimSuffix(name, extension)
+	}
+	return name
 }
 
 // subjectsIn lists a person for each folder and each picture in dir. Those of one name are one person.
@@ -43,7 +69,7 @@ func subjectsIn(dir string) ([]subject, error) {
 			continue
 		}
 		if inputs[0] == path && !entry.IsDir() {
-			name = strings.TrimSuffix(name, filepath.Ext(name))
+			name = personInFile(name)
 		}
 		place, seen := places[store.NameKey(name)]
 		if !seen {
