@@ -54,6 +54,8 @@ func exportPeople(c *cli.Context, only []string) error {
 		return usagef(c, "name a file for the backup, or redirect stdout")
 	case path != "-" && holdsSomethingElse(path):
 		return hint.Errorf("choose another name, or remove that file first", "%s exists, and is not an earlier export", path)
+	case len(only) > 0 && path != "-" && holdsData(path):
+		return hint.Errorf("choose another name, or remove that file first", "%s exists, and may hold more people than --only names", path)
 	}
 	gallery, err := openExistingGallery(c, store.Model{})
 	if err != nil {
@@ -72,6 +74,11 @@ func exportPeople(c *cli.Context, only []string) error {
 	}
 	if path == "-" {
 		err = export(os.Stdout)
+	} else if info, statErr := os.Stat(path); statErr == nil && info.Mode()&fs.ModeNamedPipe != 0 { // /dev/stdout, or >(gpg)
+		var pipe *os.File
+		if pipe, err = os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+			err = errors.Join(export(pipe), pipe.Close())
+		}
 	} else {
 		// An export is brief, so it is finished rather than left as a partial file.
 		signal.Ignore(os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
@@ -83,9 +90,14 @@ func exportPeople(c *cli.Context, only []string) error {
 	return err
 }
 
+func holdsData(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0
+}
+
 // holdsSomethingElse keeps a slip of the hand from replacing the gallery, its key or a model.
 func holdsSomethingElse(path string) bool {
-	if info, err := os.Stat(path); err != nil || info.Size() == 0 || info.IsDir() {
+	if !holdsData(path) {
 		return false
 	}
 	file, err := os.Open(path)

@@ -181,7 +181,7 @@ func certificate(c *cli.Context, address net.IP, folder string, hosts []string) 
 	path := filepath.Join(folder, "tls.crt")
 	own, err := server.OwnCertificate(path, filepath.Join(folder, "tls.key"), hosts)
 	if err != nil {
-		return nil, hint.Errorf("give one with --tls-cert and --tls-key", "cannot keep a certificate: %w", err)
+		return nil, hint.Errorf("give one with --tls-cert and --tls-key, or move tls.crt and tls.key away to get new ones", "cannot keep a certificate: %w", err)
 	}
 	fingerprint := strings.ReplaceAll(fmt.Sprintf("% X", sha256.Sum256(own.Certificate[0])), " ", ":")
 	notef("facerec: the certificate is %s, with the SHA-256 fingerprint %s", path, fingerprint)

@@ -9,6 +9,7 @@ import (
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
@@ -40,9 +41,16 @@ const (
 
 // OwnCertificate returns the self-signed certificate that is kept in two files. It makes a new one
 // where that is missing, is about to expire, or lacks one of the needed host names or addresses.
+// A certificate that it did not make is never replaced.
 func OwnCertificate(certFile, keyFile string, needed []string) (tls.Certificate, error) {
 	kept, err := tls.LoadX509KeyPair(certFile, keyFile)
 	if errors.Is(err, fs.ErrPermission) {
+		return kept, err
+	}
+	if !replaceable(certFile, keyFile) {
+		if err != nil {
+			err = fmt.Errorf("%s and %s are not facerec's own, and make no pair: %w", certFile, keyFile, err)
+		}
 		return kept, err
 	}
 	if err == nil && time.Until(kept.Leaf.NotAfter) > renewalLead &&
@@ -53,16 +61,34 @@ func OwnCertificate(certFile, keyFile string, needed []string) (tls.Certificate,
 	if err == nil {
 		err = os.MkdirAll(filepath.Dir(keyFile), 0o700)
 	}
-	if err == nil {
-		err = atomicfile.WriteBytes(keyFile, 0o600, keyPEM)
+	if err == nil { // The certificate goes first, so that a crash leaves no key that seems another's.
+		err = atomicfile.WriteBytes(certFile, 0o644, certPEM)
 	}
 	if err == nil {
-		err = atomicfile.WriteBytes(certFile, 0o644, certPEM)
+		err = atomicfile.WriteBytes(keyFile, 0o600, keyPEM)
 	}
 	if err != nil {
 		return tls.Certificate{}, err
 	}
 	return tls.X509KeyPair(certPEM, keyPEM)
+}
+
+// ownSubject marks the certificates that are made here.
+const ownSubject = "facerec"
+
+// replaceable reports whether the files are missing or were made here. Other programs use their names too.
+func replaceable(certFile, keyFile string) bool {
+	text, err := os.ReadFile(certFile)
+	if errors.Is(err, fs.ErrNotExist) {
+		_, err = os.Stat(keyFile)
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	block, _ := pem.Decode(text)
+	if block == nil {
+		return false
+	}
+	leaf, err := x509.ParseCertificate(block.Bytes)
+	return err == nil && leaf.Subject.CommonName == ownSubject && leaf.Issuer.CommonName == ownSubject
 }
 
 // ownNames returns the names and addresses by which this machine is likely to be reached.
@@ -88,7 +114,7 @@ func selfSigned(hosts []string) (certPEM, keyPEM []byte, err error) {
 	}
 	start := time.Now().Add(-24 * time.Hour)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: "facerec"}, NotBefore: start, NotAfter: start.Add(certificateLife),
+		Subject: pkix.Name{CommonName: ownSubject}, NotBefore: start, NotAfter: start.Add(certificateLife),
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}, BasicConstraintsValid: true,
 	}
 	for _, host := range slices.Compact(slices.Sorted(slices.Values(hosts))) {
