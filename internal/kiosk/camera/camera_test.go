@@ -163,6 +163,17 @@ func TestASilentCameraIsReconnected(t *testing.T) {
 	}
 }
 
+func TestASnapshotCommandIsPolled(t *testing.T) {
+	t.Setenv("PICTURE", filepath.Join(t.TempDir(), "a.jpg"))
+	if err := os.WriteFile(os.Getenv("PICTURE"), picture(8), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	c := open(t, `exec:cat "$PICTURE"`, Options{EveryFrame: true, Changed: func(err error) { t.Errorf("reported %v", err) }})
+	for range 3 {
+		nextWidth(t, c)
+	}
+}
+
 func TestASnapshotURLIsPolled(t *testing.T) {
 	address := serve(t, func(w http.ResponseWriter, _ *http.Request, call int) { _, _ = w.Write(picture(call)) })
 	c := open(t, address, Options{EveryFrame: true, Changed: func(err error) { t.Errorf("reported %v", err) }})

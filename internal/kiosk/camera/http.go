@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -45,11 +44,7 @@ func get(ctx context.Context, client *http.Client, u *url.URL, options Options) 
 	if err := checkResponse(response); err != nil {
 		return nil, errors.Join(err, response.Body.Close())
 	}
-	f := newStreamFeed(response.Body, options)
-	if strings.HasPrefix(response.Header.Get("Content-Type"), "image/") {
-		return snapshotFeed{f}, nil
-	}
-	return f, nil
+	return newStreamFeed(response.Body, options), nil
 }
 
 func withoutURL(err error) error {
@@ -75,14 +70,4 @@ func checkResponse(response *http.Response) error {
 		advice = "check the user and password: http://USER:PASSWORD@HOST/PATH"
 	}
 	return misconfigured{hint.Errorf(advice, "%w", status)}
-}
-
-type snapshotFeed struct{ streamFeed }
-
-func (f snapshotFeed) next() (Picture, error) {
-	picture, err := f.streamFeed.next()
-	if errors.Is(err, io.EOF) {
-		err = errSnapshot
-	}
-	return picture, err
 }

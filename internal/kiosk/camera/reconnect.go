@@ -18,8 +18,6 @@ const (
 var (
 	errStalled = errors.New("no frames arrive")
 	errEnded   = errors.New("the stream ended")
-	// errSnapshot is the normal end of a URL that serves one picture at a time.
-	errSnapshot = errors.New("no picture came")
 )
 
 // misconfigured marks a failure that waiting is unlikely to cure, in a camera that has never worked.
@@ -41,15 +39,15 @@ func (c *Camera) run(ctx context.Context) error {
 		if ctx.Err() != nil {
 			return io.EOF
 		}
-		worked := c.frames > before
-		if worked {
+		if c.frames > before {
 			pause = firstRetry
 		}
 		err = fmt.Errorf("%s: %w", c.name, err)
 		if _, hopeless := errors.AsType[misconfigured](err); hopeless && c.frames == 0 && !c.options.Patient {
 			return err
 		}
-		if !worked || !errors.Is(err, errSnapshot) {
+		// One picture and a clean end is a snapshot, from a URL or a command, and no outage.
+		if snapshot := c.frames == before+1 && errors.Is(err, errEnded); !snapshot {
 			c.setTrouble(err)
 		}
 		select {
