@@ -42,6 +42,7 @@ type door struct {
 	*kiosk.Door
 	camera  *camera.Camera
 	outputs []output.Output
+	log     doorLog
 
 	unprinted atomic.Bool // an event could not be written to stdout
 	warnings  int
@@ -60,8 +61,8 @@ func openDoor(c *cli.Context, source string, people *roster.Roster, patient bool
 	if err := requireLiveness(c, people.Model()); err != nil {
 		return nil, err
 	}
-	d := new(door)
-	broker, err := openBroker(c)
+	d := &door{log: startDoorLog()}
+	broker, err := openBroker(c, d.log)
 	if err != nil {
 		return nil, err
 	}
@@ -73,16 +74,16 @@ func openDoor(c *cli.Context, source string, people *roster.Roster, patient bool
 		if broker != nil {
 			broker.SetAvailable(trouble == nil)
 		}
-		reportLink("camera", trouble)
+		d.log.link("camera", trouble)
 	}
 	if d.camera, err = camera.Open(source, options); err != nil {
 		d.closeOutputs()
 		return nil, err
 	}
 	if line := c.String("exec"); line != "" {
-		d.outputs = append(d.outputs, output.NewCommand(line, c.Duration("exec-timeout"), os.Stderr, warn))
+		d.outputs = append(d.outputs, output.NewCommand(line, c.Duration("exec-timeout"), os.Stderr, d.log.warn))
 	}
-	d.outputs = append(d.outputs, output.NewLines(d.print, !d.camera.Live(), warn))
+	d.outputs = append(d.outputs, output.NewLines(d.print, !d.camera.Live(), d.log.warn))
 	recognizer := kiosk.NewRecognizer(people, policy(c).StrangerRate)
 	d.Door = kiosk.New(kiosk.Config{Camera: d.camera, Recognizer: recognizer, MinFace: c.Int("min-face"), Emit: d.emit, Warn: d.warn})
 	return d, nil
@@ -112,7 +113,7 @@ func cameraOptions(c *cli.Context) (camera.Options, error) {
 }
 
 // openBroker returns nil without --mqtt.
-func openBroker(c *cli.Context) (*output.MQTT, error) {
+func openBroker(c *cli.Context, log doorLog) (*output.MQTT, error) {
 	if c.String("mqtt") == "" {
 		for _, flag := range []string{"mqtt-topic", "mqtt-ca", "mqtt-cert", "mqtt-key"} {
 			if c.String(flag) != "" {
@@ -124,19 +125,11 @@ func openBroker(c *cli.Context) (*output.MQTT, error) {
 	broker, err := output.NewMQTT(output.Broker{
 		URL: c.String("mqtt"), Topic: c.String("mqtt-topic"), Discovery: c.String("mqtt-discovery"), Version: c.App.Version,
 		CAFile: c.String("mqtt-ca"), CertFile: c.String("mqtt-cert"), KeyFile: c.String("mqtt-key"),
-	}, func(trouble error) { reportLink("broker", trouble) })
+	}, func(trouble error) { log.link("broker", trouble) })
 	if err != nil {
 		return nil, usageError{err}
 	}
 	return broker, nil
-}
-
-func reportLink(what string, trouble error) {
-	if trouble == nil {
-		notef("facerec: the %s is back", what)
-	} else {
-		warn(fmt.Errorf("%w; trying again", trouble))
-	}
 }
 
 // run watches until the source ends or ctx is done, and then lets the outputs finish.
@@ -150,6 +143,7 @@ func (d *door) closeOutputs() {
 	for _, o := range d.outputs {
 		o.Close()
 	}
+	d.log.flush()
 }
 
 func (d *door) emit(event kiosk.Event) {
@@ -170,6 +164,6 @@ func (d *door) warn(err error) {
 	const freely, thenEvery = 5, time.Minute
 	if d.warnings++; d.warnings <= freely || time.Since(d.warned) >= thenEvery {
 		d.warned = time.Now()
-		warn(fmt.Errorf("%s: %w", d.camera.Name(), err))
+		d.log.warn(fmt.Errorf("%s: %w", d.camera.Name(), err))
 	}
 }
