@@ -73,6 +73,8 @@ func (d *door) summary() error {
 	switch counters := d.Counters(); {
 	case counters.Frames == 0:
 		return hint.Errorf("check that the camera program runs, and writes to stdout", "%s: there were no frames", d.camera.Name())
+	case counters.Failed == counters.Frames:
+		return hint.Errorf("raw frames need --size, and other video goes through ffmpeg -f yuv4mpegpipe", "%s: no frame could be judged", d.camera.Name())
 	case counters.Failed > 0:
 		return fmt.Errorf("%s: %d of %d frames could not be judged", d.camera.Name(), counters.Failed, counters.Frames)
 	case d.unprinted.Load():

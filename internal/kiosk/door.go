@@ -2,6 +2,7 @@
 package kiosk
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,9 +69,11 @@ type Door struct {
 	clock       clock
 	subscribers subscribers
 	stopped     chan struct{}
+	told        error // the trouble as Run last saw it
 
 	mu       sync.Mutex
 	counters Counters
+	sight    sight
 	wanted   *pendingView // nil while nobody waits, so that no frame is copied
 }
 
@@ -92,15 +95,18 @@ const restInterval = 100 * time.Millisecond
 // Run watches until the source ends or ctx is done, and returns nil for both. Call it once.
 func (d *Door) Run(ctx context.Context) error {
 	defer close(d.stopped)
+	if d.config.Camera.Live() {
+		d.note(0, nil)
+	}
 	for {
-		shot, err := d.config.Camera.Next(ctx)
+		shot, err := d.next(ctx)
 		if errors.Is(err, io.EOF) || ctx.Err() != nil {
 			return nil
 		}
 		if err != nil {
 			return err
 		}
-		began := time.Now()
+		began, before := time.Now(), d.clock.now
 		err = d.take(shot)
 		shot.Release()
 		d.count(shot, err)
@@ -110,10 +116,34 @@ func (d *Door) Run(ctx context.Context) error {
 		if !d.config.Camera.Live() {
 			continue
 		}
+		d.note(d.clock.now.Sub(cmp.Or(before, d.clock.now)), err)
 		if d.clock.worked = time.Since(began); !d.judge.eager {
 			time.Sleep(restInterval - d.clock.worked)
 		}
 	}
+}
+
+// next waits for a frame. It tells once of each trouble that neither the camera nor a frame reports.
+func (d *Door) next(ctx context.Context) (camera.Shot, error) {
+	for {
+		if trouble := d.Trouble(); !errors.Is(trouble, d.told) {
+			if d.told = trouble; errors.Is(trouble, errNoFrames) || errors.Is(trouble, errSlowCamera) {
+				d.config.Warn(trouble)
+			}
+		}
+		wait, cancel := context.WithTimeout(ctx, blindTime)
+		shot, err := d.config.Camera.Next(wait)
+		timedOut := err != nil && errors.Is(err, wait.Err()) && ctx.Err() == nil
+		if cancel(); !timedOut {
+			return shot, err
+		}
+	}
+}
+
+func (d *Door) note(gap time.Duration, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.sight.saw(gap, err)
 }
 
 func (d *Door) take(shot camera.Shot) error {
@@ -197,12 +227,14 @@ func (d *Door) Counters() Counters {
 	return d.counters
 }
 
-// Trouble returns why the door sees nothing, or nil. The text holds no password.
+// Trouble returns why the door sees nothing that it can use, or nil. The text holds no password.
 func (d *Door) Trouble() error {
 	select {
 	case <-d.stopped:
 		return ErrStopped
 	default:
-		return d.config.Camera.Trouble()
 	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return cmp.Or(d.config.Camera.Trouble(), d.sight.trouble())
 }
