@@ -77,7 +77,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 		{"POST /api/identify?liveness", ada, 409, "liveness"},
 		{"POST /api/identify?a=%zz", ada, 400, "query"},
 		{"POST /api/verify", ada, 400, "name"},
-		{"POST /api/verify?name=Eve&name=Ada", ada, 400, "one name"},
+		{"POST /api/verify?name=Eve&name=Ada", ada, 400, "given 2 times"},
 		{"POST /api/verify?name=Eve", ada, 404, "Eve"},
 		{"POST /api/people/Unknown/photos", bob, 400, "reserved"},
 		{"POST /api/people/a%0Ab/photos", bob, 400, "control"},

@@ -45,7 +45,12 @@ func (s *Server) health(*request) (any, error) {
 	}}
 	h.Model.ID, h.Model.Detector, h.Model.Liveness = model.Spec.Embedding.ID, model.HasDetector(), model.HasLiveness()
 	trouble := s.People.View(func(v roster.View) error {
-		if h.People, h.Changed = v.Len(), v.LastWritten(); v.ClockIsBehind() {
+		if h.People, h.Changed = v.Len(), v.LastWritten(); v.Exists() {
+			s.hadGallery.Store(true)
+		} else if s.hadGallery.Load() {
+			return hint.Errorf("put the file back, or import a backup", "the gallery's file is gone, so everybody is unknown")
+		}
+		if v.ClockIsBehind() {
 			return hint.Errorf("set the clock; if it is right, run `facerec gallery check --trust-clock`", "%w", errClock)
 		}
 		return nil

@@ -85,6 +85,9 @@ func (s *Server) changePerson(q *request) (any, error) {
 	if err := decoder.Decode(&change); err != nil {
 		return nil, refusal(http.StatusBadRequest, form, "cannot read the body: %w", err)
 	}
+	if decoder.More() {
+		return nil, refusal(http.StatusBadRequest, form, "text follows the object")
+	}
 	details, err := detailsOf(change.Note, change.Expires)
 	if err != nil {
 		return nil, err

@@ -89,7 +89,7 @@ func (s *Server) verify(q *request) (any, error) {
 		return nil, refusal(http.StatusConflict, "serve a model with liveness, or accept the risk with `facerec serve --allow-photos`",
 			"this model has no liveness check, so a photo of a member would pass")
 	}
-	if name == "" || len(q.fields["name"]) > 1 {
+	if name == "" {
 		return nil, refusal(http.StatusBadRequest, "add ?name=NAME", "one name is needed")
 	}
 	if _, err := s.listed(name); err != nil {

@@ -29,9 +29,12 @@ type withStatus struct {
 func (s *Server) api(answer endpoint, known ...string) http.Handler {
 	return s.keyed(func(w http.ResponseWriter, r *http.Request) {
 		body, err := s.limits.known.read(r, false, func(q *request) (any, error) {
-			for name := range q.fields {
+			for name, values := range q.fields {
 				if !slices.Contains(known, name) {
 					return nil, refusal(http.StatusBadRequest, "this call takes "+cmp.Or(strings.Join(known, ", "), "none"), "there is no parameter %.40q", name)
+				}
+				if len(values) > 1 {
+					return nil, refusal(http.StatusBadRequest, "give it once, in the query or in the form", "%s is given %d times", name, len(values))
 				}
 			}
 			return answer(q)

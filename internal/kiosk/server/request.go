@@ -73,7 +73,7 @@ func (q *request) parse(body io.Reader, forms bool) error {
 	}
 	form, err := url.ParseQuery(text)
 	for name, values := range form {
-		q.fields[name] = values
+		q.fields[name] = append(q.fields[name], values...)
 	}
 	return err
 }
@@ -89,7 +89,7 @@ func (q *request) parseParts(parts *multipart.Reader) error {
 		}
 		if name := part.FormName(); part.FileName() == "" && !strings.HasPrefix(name, "image") {
 			value, err := readField(part)
-			if q.fields.Set(name, value); err != nil {
+			if q.fields.Add(name, value); err != nil {
 				return err
 			}
 			continue

@@ -10,7 +10,9 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -57,6 +59,8 @@ type Server struct {
 	counters counters
 	camera   cameraFeed
 	started  time.Time
+	// hadGallery tells a file that has vanished from one that is yet to be made.
+	hadGallery atomic.Bool
 	// draining is closed to end the requests that would otherwise last for ever.
 	draining chan struct{}
 }
@@ -64,6 +68,7 @@ type Server struct {
 // New returns a server that records the door's events from now on.
 func New(config Config) *Server {
 	s := &Server{Config: config, gate: newGate(config.Key), limits: newLimits(config.People.Model()), started: time.Now(), draining: make(chan struct{})}
+	_ = s.People.View(func(v roster.View) error { s.hadGallery.Store(v.Exists()); return nil })
 	if s.Door != nil {
 		events, cancel := s.Door.Subscribe()
 		s.camera.stopRecording = cancel
@@ -103,9 +108,27 @@ func (s *Server) routes() map[string]http.Handler {
 
 func (s *Server) handler() http.Handler {
 	mux := http.NewServeMux()
+	methods := map[string][]string{}
 	for pattern, handler := range s.routes() {
 		mux.Handle(pattern, handler)
+		method, path, _ := strings.Cut(pattern, " ")
+		if methods[path] = append(methods[path], method); strings.HasPrefix(path, "/v1/") {
+			mux.Handle(pattern+"/{$}", handler) // Users type DeepStack's addresses into its clients.
+		}
 	}
+	// Clients parse every answer as JSON, which net/http's own refusals are not.
+	for path, allowed := range methods {
+		allow := strings.Join(slices.Sorted(slices.Values(allowed)), ", ")
+		mux.HandleFunc(path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Allow", allow)
+			s.fail(w, r, refusal(http.StatusMethodNotAllowed, "use "+allow, "this call takes no %.20s", r.Method))
+		})
+	}
+	noSuchCall := func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, r, refusal(http.StatusNotFound, "/openapi.json lists the calls", "there is no call %.100q", r.URL.Path))
+	}
+	mux.HandleFunc("/api/", noSuchCall)
+	mux.HandleFunc("/v1/", noSuchCall)
 	page, _ := fs.Sub(embedded, "web")
 	mux.Handle("GET /{$}", http.FileServerFS(page))
 	mux.Handle("GET /{file}", http.FileServerFS(page))
