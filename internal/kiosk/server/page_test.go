@@ -112,6 +112,8 @@ func TestThePageByKeyboardOnAPhone(t *testing.T) {
 	b.press(strings.Repeat(kb.Backspace, len("wrong")) + testKey + kb.Enter)
 	b.shows("#people-message", "Nobody is enrolled")
 	b.until(`document.getElementById("view").ariaLabel === "The camera sees Stranger"`)
+	door.granted.Store(true)
+	b.until(`document.getElementById("view").ariaLabel === "The camera sees somebody"`)
 
 	b.activate("#add")
 	b.focusIs("#enrol-name")

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -153,12 +154,16 @@ type fakeDoor struct {
 	mu          sync.Mutex
 	subscribers map[chan kiosk.Event]bool
 	trouble     error
+	granted     atomic.Bool // Ada has been let in, and looks away
 }
 
 func (d *fakeDoor) View(context.Context) (kiosk.View, error) {
 	time.Sleep(50 * time.Millisecond)
 	picture := must(preprocess.Decode(ada)).Image()
 	face := kiosk.Sighting{Box: picture.Bounds().Inset(10), Label: infer.Unknown, State: kiosk.Denied}
+	if d.granted.Load() {
+		face.State = kiosk.Granted
+	}
 	return kiosk.View{Image: picture, Faces: []kiosk.Sighting{face}, Frame: 7}, d.Trouble()
 }
 

@@ -78,10 +78,10 @@ export async function call(path, options, alsoFine) {
 }
 
 /**
- * A browser resolves "." and ".." in a path. The server ignores the space that prevents it.
+ * A browser resolves "." and ".." in a path, and the server takes a lone "/" for its end. It ignores the space that prevents both.
  * @param {string} name
  */
-export const personPath = (name) => "api/people/" + encodeURIComponent(/^\.+$/.test(name) ? name + " " : name);
+export const personPath = (name) => "api/people/" + encodeURIComponent(/^[./]+$/.test(name) ? name + " " : name);
 
 /**
  * Turns a date field into the instant at which that day ends, where the user is.

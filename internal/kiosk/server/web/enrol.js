@@ -54,7 +54,7 @@ function verdictRows(verdicts) {
   /** @type {Map<string, HTMLElement>} */
   const sources = new Map();
   return verdicts.flatMap(({ source, status, error, hint }) => {
-    const why = explain({ error, hint: hint?.replace("use --look-alike", "tick the look-alike box under “Expiry, note and more”") });
+    const why = explain({ error, hint: hint?.replace(/use --(look-alike|replace)/, "tick the box for that under “Expiry, note and more”") });
     const list = sources.get(status + why) ?? make("span", "quiet");
     list.append(list.hasChildNodes() ? ", " : "", source);
     if (sources.has(status + why)) return [];

@@ -15,7 +15,8 @@ let showingPhoto = false;
 function caption(face) {
   if (face.label === "spoof") return { text: "Not a live face", colour: "#fbbf24" };
   if (face.label !== "unknown") return { text: face.label, colour: "#4ade80" };
-  return face.state || showingPhoto ? { text: "Stranger", colour: "#f87171" } : { text: "", colour: "#e2e8f0" };
+  // A member who turns away after their grant has no label for a moment, and is no stranger.
+  return (face.state && face.state !== "granted") || showingPhoto ? { text: "Stranger", colour: "#f87171" } : { text: "", colour: "#e2e8f0" };
 }
 
 /**
