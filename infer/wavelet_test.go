@@ -1,23 +1,15 @@
 package infer
 
 import (
-	"encoding/json"
-	"os"
 	"slices"
 	"testing"
 
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 )
 
 func TestWaveletStagesMatchPyWavelets(t *testing.T) {
-	text, err := os.ReadFile("testdata/wavelet.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var oracle map[string][]float32
-	if err := json.Unmarshal(text, &oracle); err != nil {
-		t.Fatal(err)
-	}
+	oracle := testenv.Oracle[map[string][]float32](t, "wavelet.json")
 	for name, stage := range map[string]modelfmt.Stage{
 		"all":    {Kind: "wavelet", Numbers: map[string]float64{"moments": 2, "levels": 3}, Lists: map[string][]int{"bands": {0, 1, 2, 3}}},
 		"energy": {Kind: "wavelet", Numbers: map[string]float64{"moments": 2, "levels": 3, "energy": 1}},

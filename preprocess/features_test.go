@@ -1,25 +1,18 @@
 package preprocess
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 // featureOracle returns the picture and the results of testdata/features.py.
 func featureOracle(t *testing.T) (Planes, map[string][]float32) {
 	t.Helper()
-	var want map[string][]float32
-	text, err := os.ReadFile("testdata/features.json")
-	if err == nil {
-		err = json.Unmarshal(text, &want)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	want := testenv.Oracle[map[string][]float32](t, "features.json")
 	return Planes{C: 1, H: 30, W: 40, Data: want["picture"]}, want
 }
 

@@ -1,25 +1,18 @@
 package preprocess
 
 import (
-	"encoding/json"
-	"os"
 	"slices"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 func TestWaveletsMatchPyWavelets(t *testing.T) {
-	text, err := os.ReadFile("testdata/wavelet.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var oracle struct {
+	oracle := testenv.Oracle[struct {
 		Width, Height int
 		Picture       []float32
 		Cases         [MaxWavelet][][4][]float32
-	}
-	if err := json.Unmarshal(text, &oracle); err != nil {
-		t.Fatal(err)
-	}
+	}](t, "wavelet.json")
 	near := func(a, b float32) bool { return max(a-b, b-a) < 2e-3 }
 	for i, levels := range oracle.Cases {
 		if len(levels) == 0 {

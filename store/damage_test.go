@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"facerec/internal/hint"
+	"facerec/internal/testenv"
 )
 
 // specimen is a gallery whose last change was a removal, to be damaged in many ways.
@@ -29,10 +30,10 @@ func forSpecimens(t *testing.T, test func(*specimen)) {
 	for _, people := range []int{1, 400} {
 		t.Run(fmt.Sprint(people), func(t *testing.T) {
 			s := &specimen{T: t, path: t.TempDir() + "/g.db", names: numbered("p", people)}
-			g := must(Open(s.path, Options{Model: Model{"m", 4}}))
+			g := testenv.Must(Open(s.path, Options{Model: Model{"m", 4}}))
 			check(t, enrol(g, append([]string{"removed"}, s.names...)...))
 			check(t, remove(g, "removed"))
-			s.data = must(os.ReadFile(s.path))
+			s.data = testenv.Must(os.ReadFile(s.path))
 			test(s)
 			if t.Logf("%d bytes: %d right answers, %d clean errors", len(s.data), s.right, s.refused); s.refused == 0 {
 				t.Error("no damage was ever noticed")
@@ -44,7 +45,7 @@ func forSpecimens(t *testing.T, test func(*specimen)) {
 // try expects the right answer or a clean error from a damaged file, and no less after writing to it.
 func (s *specimen) try(what string, data []byte, write bool) {
 	// Truncating to nothing first would make some file systems flush every copy.
-	file := must(os.OpenFile(s.path, os.O_WRONLY, 0))
+	file := testenv.Must(os.OpenFile(s.path, os.O_WRONLY, 0))
 	_, err := file.Write(data)
 	check(s, errors.Join(err, file.Truncate(int64(len(data))), file.Close()))
 	names, err := namesAt(s.path)
@@ -56,7 +57,7 @@ func (s *specimen) try(what string, data []byte, write bool) {
 		s.Fatalf("%s: %d people of %d, %v", what, len(names), len(s.names), err)
 	}
 	if write {
-		g := must(Open(s.path, Options{}))
+		g := testenv.Must(Open(s.path, Options{}))
 		check(s, enrol(g, "new"))
 		check(s, g.Check())
 		expectNames(s, s.path, append([]string{"new"}, s.names...)...)
@@ -109,7 +110,7 @@ func TestALostMetaPageBringsNobodyBack(t *testing.T) {
 	for page := range 2 {
 		g := newGallery(t, "ada", "bob")
 		check(t, remove(g, "ada"))
-		data := must(os.ReadFile(g.path))
+		data := testenv.Must(os.ReadFile(g.path))
 		clear(data[page*pageSize:][:pageSize])
 		check(t, os.WriteFile(g.path, data, 0o600))
 		expectNames(t, g.path, "bob")
@@ -122,8 +123,8 @@ func TestALostMetaPageBringsNobodyBack(t *testing.T) {
 }
 
 func TestAnOpenGalleryFailsClosedAndRecovers(t *testing.T) {
-	m := must(openMirror(newGallery(t, "ada", "bob").path, Options{}))
-	intact := must(os.ReadFile(m.path))
+	m := testenv.Must(openMirror(newGallery(t, "ada", "bob").path, Options{}))
+	intact := testenv.Must(os.ReadFile(m.path))
 	flipped := slices.Clone(intact)
 	flipped[layoutOf(t, m.path).values[blockKey(0, m.manifest.blocks[0])].offset+40] ^= 1
 	for i, data := range [][]byte{nil, intact[:3*pageSize], flipped} {
@@ -135,28 +136,28 @@ func TestAnOpenGalleryFailsClosedAndRecovers(t *testing.T) {
 				t.Fatalf("damage %d: %v", i, err)
 			}
 		}
-		if err := enrol(m.Gallery, "eve"); !errors.Is(err, ErrDamaged) || !slices.Equal(must(os.ReadFile(m.path)), data) {
+		if err := enrol(m.Gallery, "eve"); !errors.Is(err, ErrDamaged) || !slices.Equal(testenv.Must(os.ReadFile(m.path)), data) {
 			t.Fatalf("damage %d was written over: %v", i, err)
 		}
 		check(t, os.WriteFile(m.path, intact, 0o600))
-		if names := must(m.names()); len(names) != 2 {
+		if names := testenv.Must(m.names()); len(names) != 2 {
 			t.Fatalf("after repair %d: %q", i, names)
 		}
 	}
 
 	check(t, os.Remove(m.path))
-	if names := must(m.names()); len(names) != 0 {
+	if names := testenv.Must(m.names()); len(names) != 0 {
 		t.Errorf("%q outlive their gallery", names)
 	}
-	check(t, enrol(must(Open(m.path, Options{Model: Model{"other", 300}})), "eve"))
-	if names := must(m.names()); !slices.Equal(names, []string{"eve"}) {
+	check(t, enrol(testenv.Must(Open(m.path, Options{Model: Model{"other", 300}})), "eve"))
+	if names := testenv.Must(m.names()); !slices.Equal(names, []string{"eve"}) {
 		t.Errorf("the new gallery holds %q", names)
 	}
 }
 
 func TestANewerFormatIsNamed(t *testing.T) {
 	g := newGallery(t, "ada")
-	data, at := must(os.ReadFile(g.path)), layoutOf(t, g.path).values[headerKey]
+	data, at := testenv.Must(os.ReadFile(g.path)), layoutOf(t, g.path).values[headerKey]
 	head := data[at.offset:][:at.size]
 	le.PutUint32(head, 2)
 	le.PutUint32(head[len(head)-4:], crc32.ChecksumIEEE(head[:len(head)-4]))

@@ -6,12 +6,14 @@ import (
 	"os"
 	"slices"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 func layoutOf(t testing.TB, path string) *layout {
-	file := must(os.Open(path))
+	file := testenv.Must(os.Open(path))
 	t.Cleanup(func() { _ = file.Close() })
-	return must(walk(file))
+	return testenv.Must(walk(file))
 }
 
 // sealedBlocks returns the ciphertext of each block in the file.
@@ -19,7 +21,7 @@ func sealedBlocks(t testing.TB, path string) (blocks [][]byte) {
 	l := layoutOf(t, path)
 	for key, value := range l.values {
 		if key[0] == 'b' {
-			blocks = append(blocks, must(l.read(nil, value)))
+			blocks = append(blocks, testenv.Must(l.read(nil, value)))
 		}
 	}
 	return blocks
@@ -29,7 +31,7 @@ func sealedBlocks(t testing.TB, path string) (blocks [][]byte) {
 // earlier lists of free pages.
 func expectOnlyLiveBlocks(t *testing.T, g *Gallery) {
 	t.Helper()
-	l, data := layoutOf(t, g.path), must(os.ReadFile(g.path))
+	l, data := layoutOf(t, g.path), testenv.Must(os.ReadFile(g.path))
 	if len(l.values) != len(g.manifest.blocks)+2 || !l.settled() {
 		t.Fatalf("%d values for %d blocks; settled: %v", len(l.values), len(g.manifest.blocks), l.settled())
 	}
@@ -58,7 +60,7 @@ func holdsAPiece(data, secret []byte) bool {
 func TestNothingCanBeReadFromTheFile(t *testing.T) {
 	g := newGallery(t, "Ada Lovelace")
 	check(t, g.Update(func(tx *Tx) error { return tx.Amend("Ada Lovelace", Details{Note: new("consent form 114")}) }))
-	data := must(os.ReadFile(g.path))
+	data := testenv.Must(os.ReadFile(g.path))
 	if lower := bytes.ToLower(data); bytes.Contains(lower, []byte("lovelace")) || bytes.Contains(lower, []byte("consent")) {
 		t.Error("the name or the note is in the clear")
 	}
@@ -66,7 +68,7 @@ func TestNothingCanBeReadFromTheFile(t *testing.T) {
 	if holdsAPiece(data, template) {
 		t.Error("the template is in the clear")
 	}
-	if plain := must(g.aead.Open(nil, nil, sealedBlocks(t, g.path)[0], blockLabel(0))); !holdsAPiece(plain, template) {
+	if plain := testenv.Must(g.aead.Open(nil, nil, sealedBlocks(t, g.path)[0], blockLabel(0))); !holdsAPiece(plain, template) {
 		t.Error("the search would not have found the template")
 	}
 }
@@ -82,7 +84,7 @@ func TestRemovalErasesEveryCopy(t *testing.T) {
 		func(tx *Tx) error { return tx.Remove("p-000003") },
 	} {
 		check(t, g.Update(change))
-		data := must(os.ReadFile(g.path))
+		data := testenv.Must(os.ReadFile(g.path))
 		for _, sealed := range sealedBlocks(t, g.path) {
 			plain, _ := g.aead.Open(nil, nil, sealed, blockLabel(len(g.manifest.blocks)-1))
 			if bytes.Contains(plain, appendFloats(nil, face("ada", 128))) && holdsAPiece(data, sealed) {
@@ -94,7 +96,7 @@ func TestRemovalErasesEveryCopy(t *testing.T) {
 		t.Fatalf("found Ada %d times in 4 states", len(copies))
 	}
 	check(t, remove(g, "ada"))
-	data := must(os.ReadFile(g.path))
+	data := testenv.Must(os.ReadFile(g.path))
 	for i, sealed := range copies {
 		if holdsAPiece(data, sealed) {
 			t.Errorf("copy %d remains", i)
@@ -106,7 +108,7 @@ func TestRemovalErasesEveryCopy(t *testing.T) {
 func TestARefusedCrowdLeavesNothing(t *testing.T) {
 	options, refused := Options{Model: Model{"m", 4}}, errors.New("refused")
 	for _, first := range [][]string{nil, {"ada"}} {
-		m := must(openMirror(t.TempDir()+"/g.db", options))
+		m := testenv.Must(openMirror(t.TempDir()+"/g.db", options))
 		check(t, enrol(m.Gallery, first...))
 		err := m.Update(func(tx *Tx) error {
 			for _, name := range numbered("p", crowd) {
@@ -116,7 +118,7 @@ func TestARefusedCrowdLeavesNothing(t *testing.T) {
 			check(t, tx.Amend("p-000100", Details{Note: new("again")}))
 			return refused
 		})
-		if names := must(m.names()); !errors.Is(err, refused) || !slices.Equal(names, first) {
+		if names := testenv.Must(m.names()); !errors.Is(err, refused) || !slices.Equal(names, first) {
 			t.Fatalf("%d people after %v", len(names), err)
 		}
 		if first != nil {

@@ -16,15 +16,18 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"facerec/internal/hint"
+	"facerec/internal/testenv"
 )
 
 func exported(g *Gallery, passphrase string, names ...string) []byte {
 	var out bytes.Buffer
-	must(g.Export(&out, passphrase, names...))
+	testenv.Must(g.Export(&out, passphrase, names...))
 	return out.Bytes()
 }
 
-func unbound(t testing.TB) *Gallery { return must(Open(filepath.Join(t.TempDir(), "g.db"), Options{})) }
+func unbound(t testing.TB) *Gallery {
+	return testenv.Must(Open(filepath.Join(t.TempDir(), "g.db"), Options{}))
+}
 
 func withPassphrase(passphrase string) ImportOptions {
 	return ImportOptions{Passphrase: func() (string, error) { return passphrase, nil }}
@@ -50,7 +53,7 @@ func TestEncryptedExport(t *testing.T) {
 		t.Errorf("a terabyte of scrypt: %v", err)
 	}
 	expectNames(t, g.path)
-	must(g.Import(bytes.NewReader(backup), withPassphrase("correct horse")))
+	testenv.Must(g.Import(bytes.NewReader(backup), withPassphrase("correct horse")))
 	expectNames(t, g.path, names...)
 }
 
@@ -69,14 +72,14 @@ func TestImportSettlesConflicts(t *testing.T) {
 		}
 	}
 
-	other := must(Open(filepath.Join(t.TempDir(), "g.db"), Options{Model: Model{"other", 128}}))
+	other := testenv.Must(Open(filepath.Join(t.TempDir(), "g.db"), Options{Model: Model{"other", 128}}))
 	if _, err := other.Import(bytes.NewReader(backup), ImportOptions{}); !errors.Is(err, ErrOtherModel) {
 		t.Errorf("another model: %v", err)
 	}
 }
 
 func TestADamagedExportImportsNobody(t *testing.T) {
-	backup, g := bytes.TrimSpace(must(os.ReadFile("testdata/v1.jsonl"))), unbound(t)
+	backup, g := bytes.TrimSpace(testenv.Must(os.ReadFile("testdata/v1.jsonl"))), unbound(t)
 	refused := func(what string, data []byte) {
 		t.Helper()
 		if _, err := g.Import(bytes.NewReader(data), ImportOptions{}); hint.Of(err) == "" {
@@ -97,16 +100,16 @@ func TestADamagedExportImportsNobody(t *testing.T) {
 	} {
 		refused(old, []byte(strings.Replace(edited, old, wrong, 1)))
 	}
-	must(g.Import(strings.NewReader(edited), ImportOptions{}))
+	testenv.Must(g.Import(strings.NewReader(edited), ImportOptions{}))
 }
 
 func TestImportReadsWhatEditorsSave(t *testing.T) {
-	clean := must(os.ReadFile("testdata/v1.jsonl"))
+	clean := testenv.Must(os.ReadFile("testdata/v1.jsonl"))
 	windows := bytes.ReplaceAll(clean, []byte("\n"), []byte(" \r\n\r\n"))
-	utf16 := must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(windows))
+	utf16 := testenv.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().Bytes(windows))
 	for i, data := range [][]byte{windows, append([]byte("\ufeff"), clean...), utf16} {
 		g := unbound(t)
-		if must(g.Import(bytes.NewReader(data), ImportOptions{})); !bytes.Equal(exported(g, ""), clean) {
+		if testenv.Must(g.Import(bytes.NewReader(data), ImportOptions{})); !bytes.Equal(exported(g, ""), clean) {
 			t.Errorf("form %d reads differently", i)
 		}
 	}
@@ -124,7 +127,7 @@ func TestVersion1(t *testing.T) {
 		{Entry{"李雷", "", enrolled, time.Time{}, 1}, []float32{0, 0, 0, 1}, 1, nil},
 	}
 	if *writeGolden {
-		g := must(Open("testdata/v1.db", Options{Model: model, Now: func() time.Time { return enrolled }}))
+		g := testenv.Must(Open("testdata/v1.db", Options{Model: model, Now: func() time.Time { return enrolled }}))
 		check(t, enrol(g, "removed"))
 		check(t, g.Update(func(tx *Tx) error {
 			return errors.Join(tx.Put(want[0]), tx.Put(want[1]), tx.Put(want[2]), tx.Remove("removed"))
@@ -138,17 +141,17 @@ func TestVersion1(t *testing.T) {
 		g := unbound(t)
 		switch path := filepath.Join(folder, name); {
 		case name == "v1.db":
-			g = must(Open(path, Options{}))
+			g = testenv.Must(Open(path, Options{}))
 		case name == "v1.age" && testing.Short():
 			continue
 		default:
-			must(g.Import(bytes.NewReader(must(os.ReadFile(path))), withPassphrase(passphrase)))
+			testenv.Must(g.Import(bytes.NewReader(testenv.Must(os.ReadFile(path))), withPassphrase(passphrase)))
 		}
 		check(t, g.Check())
 		check(t, g.Update(func(tx *Tx) error {
 			var got []Person
 			for _, entry := range tx.All() {
-				got = append(got, must(tx.Get(entry.Name)))
+				got = append(got, testenv.Must(tx.Get(entry.Name)))
 				if p := &got[len(got)-1]; len(p.Fingerprints) == 0 {
 					p.Fingerprints = nil
 				}
@@ -158,7 +161,7 @@ func TestVersion1(t *testing.T) {
 			}
 			return nil
 		}))
-		if !bytes.Equal(exported(g, ""), must(os.ReadFile("testdata/v1.jsonl"))) {
+		if !bytes.Equal(exported(g, ""), testenv.Must(os.ReadFile("testdata/v1.jsonl"))) {
 			t.Errorf("%s exports differently", name)
 		}
 		check(t, enrol(g, "new"))
@@ -167,10 +170,10 @@ func TestVersion1(t *testing.T) {
 
 // FuzzImport checks that whatever the parser accepts reads back the same from a block.
 func FuzzImport(f *testing.F) {
-	plain := must(os.ReadFile("testdata/v1.jsonl"))
+	plain := testenv.Must(os.ReadFile("testdata/v1.jsonl"))
 	f.Add(plain)
 	f.Add(regexp.MustCompile(`,"sha256":"\w+"`).ReplaceAll(plain, nil))
-	f.Add(bytes.Replace(must(os.ReadFile("testdata/v1.age")), []byte(" 16\n"), []byte(" 1\n"), 1))
+	f.Add(bytes.Replace(testenv.Must(os.ReadFile("testdata/v1.age")), []byte(" 16\n"), []byte(" 1\n"), 1))
 	f.Add([]byte("-----BEGIN AGE ENCRYPTED FILE-----\nYWdl\n-----END AGE ENCRYPTED FILE-----\n"))
 	costly := regexp.MustCompile(` 1[0-8]\n|^-----[^\x00]{120}`)
 	f.Fuzz(func(t *testing.T, data []byte) {

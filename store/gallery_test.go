@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"facerec/internal/hint"
+	"facerec/internal/testenv"
 )
 
 // TestRandomChanges plays changes and rollbacks through two handles, against a map.
@@ -22,7 +23,7 @@ func TestRandomChanges(t *testing.T) {
 	for _, dim := range []int{4, 1500, 9000} {
 		path, random := filepath.Join(t.TempDir(), "g.db"), rand.New(rand.NewPCG(7, uint64(dim)))
 		options := Options{Model: Model{"m", dim}}
-		handles := []*mirror{must(openMirror(path, options)), must(openMirror(path, options))}
+		handles := []*mirror{testenv.Must(openMirror(path, options)), testenv.Must(openMirror(path, options))}
 		pool, want, undo := numbered("p", min(300, 300_000/dim)), map[string][]float32{}, errors.New("undo")
 		for round := range effort(4, 25, 1000) {
 			next := maps.Clone(want)
@@ -52,8 +53,8 @@ func TestRandomChanges(t *testing.T) {
 			if !errors.Is(err, undo) {
 				check(t, err)
 			}
-			for _, m := range []*mirror{handles[random.IntN(2)], must(openMirror(path, options))} {
-				if got := must(m.people()); !maps.EqualFunc(got, want, slices.Equal) {
+			for _, m := range []*mirror{handles[random.IntN(2)], testenv.Must(openMirror(path, options))} {
+				if got := testenv.Must(m.people()); !maps.EqualFunc(got, want, slices.Equal) {
 					t.Fatalf("%d values, round %d: %d people, want %d", dim, round, len(got), len(want))
 				}
 			}
@@ -63,7 +64,7 @@ func TestRandomChanges(t *testing.T) {
 
 func TestNothingIsCreatedUntilSomebodyIsStored(t *testing.T) {
 	folder := t.TempDir()
-	g := must(Open(filepath.Join(folder, "g.db"), Options{Model: testModel}))
+	g := testenv.Must(Open(filepath.Join(folder, "g.db"), Options{Model: testModel}))
 	refused := errors.New("refused")
 	if err := g.Update(func(tx *Tx) error { return errors.Join(tx.Put(person("ada", 128)), refused) }); !errors.Is(err, refused) {
 		t.Fatal(err)
@@ -73,12 +74,12 @@ func TestNothingIsCreatedUntilSomebodyIsStored(t *testing.T) {
 	if _, err := BoundModel(g.path); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("BoundModel: %v", err)
 	}
-	if files := must(os.ReadDir(folder)); len(files) != 0 {
+	if files := testenv.Must(os.ReadDir(folder)); len(files) != 0 {
 		t.Fatalf("created %v", files)
 	}
 	check(t, enrol(g, "ada"))
-	files := must(os.ReadDir(folder))
-	if len(files) != 2 || must(files[0].Info()).Mode() != 0o600 || must(files[1].Info()).Mode() != 0o600 {
+	files := testenv.Must(os.ReadDir(folder))
+	if len(files) != 2 || testenv.Must(files[0].Info()).Mode() != 0o600 || testenv.Must(files[1].Info()).Mode() != 0o600 {
 		t.Fatalf("created %v, want a private gallery and key", files)
 	}
 }
@@ -86,7 +87,7 @@ func TestNothingIsCreatedUntilSomebodyIsStored(t *testing.T) {
 func TestKeys(t *testing.T) {
 	g := newGallery(t, "ada")
 	keyFile := DefaultKeyFile(g.path)
-	key := strings.TrimSpace(string(must(os.ReadFile(keyFile))))
+	key := strings.TrimSpace(string(testenv.Must(os.ReadFile(keyFile))))
 
 	link := filepath.Join(t.TempDir(), "link.db")
 	check(t, os.Symlink(g.path, link))
@@ -109,7 +110,7 @@ func TestKeys(t *testing.T) {
 	if _, err := os.Stat(keyFile); err == nil {
 		t.Error("a new key was made over old data")
 	}
-	if model := must(BoundModel(g.path)); model != testModel {
+	if model := testenv.Must(BoundModel(g.path)); model != testModel {
 		t.Errorf("bound to %v", model)
 	}
 }
@@ -149,11 +150,11 @@ func TestNames(t *testing.T) {
 			if err := tx.Rename("help", alike); !errors.Is(err, ErrNameTaken) {
 				t.Errorf("Rename to %q: %v", alike, err)
 			}
-			if got := must(tx.Get(alike)).Name; got != "José Strauß" {
+			if got := testenv.Must(tx.Get(alike)).Name; got != "José Strauß" {
 				t.Errorf("%q finds %q", alike, got)
 			}
 		}
-		if check(t, tx.Rename("help", "Help")); tx.Len() != 4 || must(tx.Get("help")).Name != "Help" {
+		if check(t, tx.Rename("help", "Help")); tx.Len() != 4 || testenv.Must(tx.Get("help")).Name != "Help" {
 			t.Error("a change of case made another person")
 		}
 		return nil
@@ -197,7 +198,7 @@ func TestUnfitPeopleAreRefused(t *testing.T) {
 func TestExpiry(t *testing.T) {
 	start := time.Date(2030, 6, 1, 12, 0, 0, 0, time.UTC)
 	now, day := start, 24*time.Hour
-	g := must(Open(filepath.Join(t.TempDir(), "g.db"), Options{Model: testModel, Now: func() time.Time { return now }}))
+	g := testenv.Must(Open(filepath.Join(t.TempDir(), "g.db"), Options{Model: testModel, Now: func() time.Time { return now }}))
 	check(t, enrol(g, "epoch", "guest", "staff"))
 	check(t, g.Update(func(tx *Tx) error {
 		return errors.Join(tx.Amend("guest", Details{Expires: new(start.Add(day))}), tx.Amend("epoch", Details{Expires: new(time.Unix(0, 0))}))
@@ -246,7 +247,7 @@ func TestADayEndsWhereSummerTimeSkipsMidnight(t *testing.T) {
 		t.Skip(err)
 	}
 	for day, want := range map[string]string{"2024-03-09": "2024-03-10T05:00:00Z", "2024-03-10": "2024-03-11T04:00:00Z"} {
-		if got := must(ParseExpiry(day, time.Now().In(havana))).Format(time.RFC3339); got != want {
+		if got := testenv.Must(ParseExpiry(day, time.Now().In(havana))).Format(time.RFC3339); got != want {
 			t.Errorf("%s ends at %s, want %s", day, got, want)
 		}
 	}
@@ -263,7 +264,7 @@ func TestParseExpiry(t *testing.T) {
 		"Never":                "0001-01-01T00:00:00Z",
 		"0001-01-01T00:00:00Z": "1970-01-01T00:00:01Z",
 	} {
-		if got := must(ParseExpiry(text, now)).Format(time.RFC3339); got != want {
+		if got := testenv.Must(ParseExpiry(text, now)).Format(time.RFC3339); got != want {
 			t.Errorf("%q is %s, want %s", text, got, want)
 		}
 	}

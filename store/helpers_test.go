@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 var testModel = Model{ID: "0123456789abcdef", Dim: 128}
@@ -45,16 +47,9 @@ func check(t testing.TB, err error) {
 	}
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func newGallery(t testing.TB, names ...string) *Gallery {
 	t.Helper()
-	g := must(Open(filepath.Join(t.TempDir(), "gallery.db"), Options{Model: testModel}))
+	g := testenv.Must(Open(filepath.Join(t.TempDir(), "gallery.db"), Options{Model: testModel}))
 	check(t, enrol(g, names...))
 	return g
 }

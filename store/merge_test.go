@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 func TestAnImportKnowsSomebodyWhoWasRenamed(t *testing.T) {
@@ -14,7 +16,7 @@ func TestAnImportKnowsSomebodyWhoWasRenamed(t *testing.T) {
 		bob.Fingerprints = person("ada", testModel.Dim).Fingerprints
 		check(t, g.Update(func(tx *Tx) error { return tx.Put(bob) }))
 		var backup bytes.Buffer
-		must(g.Export(&backup, ""))
+		testenv.Must(g.Export(&backup, ""))
 		check(t, g.Update(func(tx *Tx) error { return errors.Join(tx.Rename("ada", "Ada L"), tx.Remove("bob")) }))
 
 		_, err := g.Import(&backup, ImportOptions{Conflict: conflict})

@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"facerec/internal/testenv"
 )
 
 const childVariable = "FACEREC_STORE_CHILD"
@@ -47,7 +49,7 @@ func runChild(path string, steps []string) error {
 		case '*':
 			err = enrol(g, numbered(name, crowd)...)
 		case '<':
-			size := must(strconv.ParseUint(name, 10, 64))
+			size := testenv.Must(strconv.ParseUint(name, 10, 64))
 			err = syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: size, Max: size})
 		}
 		if err == nil {
@@ -64,7 +66,7 @@ func child(t *testing.T, path string, steps ...string) *exec.Cmd {
 	if testing.Short() {
 		t.Skip("starts processes")
 	}
-	cmd := exec.Command(must(os.Executable()), append([]string{path}, steps...)...)
+	cmd := exec.Command(testenv.Must(os.Executable()), append([]string{path}, steps...)...)
 	cmd.Env = append(os.Environ(), childVariable+"=1")
 	return cmd
 }
@@ -105,7 +107,7 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 			}
 		}
 		cmd := child(t, path, steps...)
-		lines := bufio.NewScanner(must(cmd.StdoutPipe()))
+		lines := bufio.NewScanner(testenv.Must(cmd.StdoutPipe()))
 		check(t, cmd.Start())
 		lines.Scan()
 		time.Sleep(time.Duration(random.Int64N(int64(windows[kind]))))
@@ -133,7 +135,7 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 		if !layoutOf(t, path).settled() {
 			unsettled++
 		}
-		g := must(Open(path, Options{}))
+		g := testenv.Must(Open(path, Options{}))
 		check(t, g.Check())
 		if kill%2 == 1 {
 			check(t, enrol(g))
@@ -149,7 +151,7 @@ func TestKillsLoseNothingAcknowledged(t *testing.T) {
 func TestFullDiskLosesNothing(t *testing.T) {
 	names := numbered("p", 200)
 	original := newGallery(t, names...)
-	data, failures := must(os.ReadFile(original.path)), 0
+	data, failures := testenv.Must(os.ReadFile(original.path)), 0
 	for limit := 0; limit < 3*len(data); limit += len(data) / effort(1, 4, 40) {
 		for _, step := range []string{"+new", "-p-000007", "*crowd"} {
 			check(t, os.WriteFile(original.path, data, 0o600))
@@ -173,14 +175,14 @@ func TestFullDiskLosesNothing(t *testing.T) {
 	if err := child(t, filepath.Join(folder, "g.db"), "<9000", "+ada").Run(); err == nil {
 		t.Fatal("a gallery fitted in 9000 bytes")
 	}
-	if files := must(os.ReadDir(folder)); len(files) != 1 || files[0].Name() != "g.db.key" {
+	if files := testenv.Must(os.ReadDir(folder)); len(files) != 1 || files[0].Name() != "g.db.key" {
 		t.Errorf("a failed creation left %v", files)
 	}
 }
 
 func TestEightWritersAndAReader(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "g.db")
-	reader := must(openMirror(path, Options{}))
+	reader := testenv.Must(openMirror(path, Options{}))
 	var want []string
 	var commands []*exec.Cmd
 	for writer := range 8 {
@@ -219,7 +221,7 @@ func TestEightWritersAndAReader(t *testing.T) {
 
 func TestAWriterOutwaitsOthersWhoMakeProgress(t *testing.T) {
 	g := newGallery(t, "ada")
-	holder, waiter := must(os.Open(g.path)), must(os.Open(g.path))
+	holder, waiter := testenv.Must(os.Open(g.path)), testenv.Must(os.Open(g.path))
 	defer waiter.Close()
 	check(t, lock(holder, syscall.LOCK_EX, 0))
 	const patience = 400 * time.Millisecond
@@ -236,7 +238,7 @@ func TestGuardsRunOneAtATime(t *testing.T) {
 	path, full := filepath.Join(t.TempDir(), "g.db"), errors.New("full")
 	var writers sync.WaitGroup
 	for _, name := range numbered("p", 8) {
-		g := must(Open(path, Options{Model: testModel}))
+		g := testenv.Must(Open(path, Options{Model: testModel}))
 		writers.Go(func() {
 			err := g.Update(func(tx *Tx) error {
 				if tx.Len() >= 3 {
@@ -250,14 +252,14 @@ func TestGuardsRunOneAtATime(t *testing.T) {
 		})
 	}
 	writers.Wait()
-	if names := must(namesAt(path)); len(names) != 3 {
+	if names := testenv.Must(namesAt(path)); len(names) != 3 {
 		t.Errorf("%q passed a guard that admits three", names)
 	}
 }
 
 func TestReadersAndWritersDoNotWaitForEachOther(t *testing.T) {
 	g := newGallery(t, "ada")
-	other := must(Open(g.path, Options{Patience: 20 * time.Millisecond}))
+	other := testenv.Must(Open(g.path, Options{Patience: 20 * time.Millisecond}))
 	check(t, g.View(func(*View) error { return enrol(other, "bob") }))
 	check(t, g.Update(func(*Tx) error {
 		expectNames(t, g.path, "ada", "bob")

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"facerec/infer"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 )
 
@@ -26,9 +27,9 @@ func knownShare(t *testing.T, a, b []float32) func(rows []float32) float64 {
 		Input: modelfmt.Input{Kind: modelfmt.Table, Channels: cloudWidth}, Values: slices.Concat(a, b),
 		Labels: slices.Concat(slices.Repeat([]string{"a"}, len(a)/cloudWidth), slices.Repeat([]string{"b"}, len(b)/cloudWidth)),
 	}
-	session := must(infer.New(must(trainOn(t, data, "standardize,svm:c=10", 1)))).NewSession()
+	session := testenv.Must(infer.New(testenv.Must(trainOn(t, data, "standardize,svm:c=10", 1)))).NewSession()
 	return func(rows []float32) float64 {
-		known := slices.DeleteFunc(must(session.ClassifyRows(rows)), func(p infer.Prediction) bool { return !p.Known })
+		known := slices.DeleteFunc(testenv.Must(session.ClassifyRows(rows)), func(p infer.Prediction) bool { return !p.Known })
 		return float64(len(known)*cloudWidth) / float64(len(rows))
 	}
 }

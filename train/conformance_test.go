@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"facerec/infer"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 	"facerec/train/fit"
 )
@@ -68,38 +69,31 @@ func trainOn(t testing.TB, data *Dataset, spec string, threads int) (*modelfmt.M
 	return trained.Model, nil
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func scoresOf(model *modelfmt.Model, rows []float32) []float32 {
 	in := infer.Batch{Shape: infer.Vector(side * side), N: len(rows) / (side * side), Data: rows}
-	return must(must(infer.NewChain(model.Stages)).Run(new(infer.Workspace), in)).Data
+	return testenv.Must(testenv.Must(infer.NewChain(model.Stages)).Run(new(infer.Workspace), in)).Data
 }
 
 func TestEveryStageConforms(t *testing.T) {
 	data, unseen := stripes(1), stripes(2)
 	for _, spec := range examplePipelines(t) {
 		t.Run(strings.TrimPrefix(spec, reshapeToUse), func(t *testing.T) {
-			model := must(trainOn(t, data, spec, 1))
-			file := must(modelfmt.Encode(model))
-			if !bytes.Equal(file, must(modelfmt.Encode(must(trainOn(t, data, spec, 3))))) {
+			model := testenv.Must(trainOn(t, data, spec, 1))
+			file := testenv.Must(modelfmt.Encode(model))
+			if !bytes.Equal(file, testenv.Must(modelfmt.Encode(testenv.Must(trainOn(t, data, spec, 3))))) {
 				t.Error("the same seed gave other bytes on three threads")
 			}
 			if !slices.Equal(data.Values, stripes(1).Values) {
 				t.Fatal("training changed its data")
 			}
-			loaded, scores := must(modelfmt.Decode(file)), scoresOf(model, unseen.Values)
+			loaded, scores := testenv.Must(modelfmt.Decode(file)), scoresOf(model, unseen.Values)
 			if !slices.Equal(scores, scoresOf(loaded, unseen.Values)) {
 				t.Error("the loaded model gives other scores")
 			}
 			if !slices.Equal(scores[:stripeKinds], scoresOf(loaded, unseen.Values[:side*side])) {
 				t.Error("a sample's scores depend on the others in its batch")
 			}
-			running := must(infer.New(loaded))
+			running := testenv.Must(infer.New(loaded))
 			checkLearnt(t, running, unseen)
 			checkRefusesNaN(t, running, spec)
 		})
@@ -109,7 +103,7 @@ func TestEveryStageConforms(t *testing.T) {
 func checkLearnt(t *testing.T, model *infer.Model, unseen *Dataset) {
 	t.Helper()
 	right := 0
-	for i, p := range must(model.NewSession().ClassifyRows(unseen.Values)) {
+	for i, p := range testenv.Must(model.NewSession().ClassifyRows(unseen.Values)) {
 		if model.Label(p, true) == unseen.Labels[i] {
 			right++
 		}
@@ -127,7 +121,7 @@ func checkRefusesNaN(t *testing.T, model *infer.Model, spec string) {
 		if _, err := trainOn(t, spoilt, spec, 1); err == nil {
 			t.Errorf("training took %v", bad)
 		}
-		predictions := must(model.NewSession().ClassifyRows(spoilt.Values[:2*side*side]))
+		predictions := testenv.Must(model.NewSession().ClassifyRows(spoilt.Values[:2*side*side]))
 		if predictions[0].Err() == nil || predictions[0].Known || predictions[1].Err() != nil {
 			t.Errorf("a row with %v and a sound one gave %v", bad, predictions)
 		}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"facerec/infer"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 )
 
@@ -36,7 +37,7 @@ func FuzzModel(f *testing.F) {
 		if testing.Short() && i%8 != 0 {
 			continue
 		}
-		file := must(modelfmt.Encode(must(trainOn(f, stripes(1), spec, 1))))
+		file := testenv.Must(modelfmt.Encode(testenv.Must(trainOn(f, stripes(1), spec, 1))))
 		end := 24 + binary.LittleEndian.Uint32(file[20:])
 		f.Add(file[24:end], uint8(len(tensors)), uint32(0), byte(0))
 		tensors = append(tensors, file[(end+63)/64*64:])

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"facerec/infer"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 )
 
@@ -34,23 +35,23 @@ type goldenAnswers struct {
 
 func answersOf(model *modelfmt.Model) goldenAnswers {
 	rows := stripes(2).Values[:stripeKinds*side*side]
-	return goldenAnswers{scoresOf(model, rows), must(must(infer.New(model)).NewSession().ClassifyRows(rows))}
+	return goldenAnswers{scoresOf(model, rows), testenv.Must(testenv.Must(infer.New(model)).NewSession().ClassifyRows(rows))}
 }
 
 func TestGoldenModelsGiveTheirRecordedAnswers(t *testing.T) {
 	for name, spec := range goldenPipelines {
 		path := filepath.Join("testdata", "golden", name)
 		if _, err := os.Stat(path + ".model"); *addGoldens && errors.Is(err, fs.ErrNotExist) {
-			model := must(trainOn(t, stripes(1), reshapeToUse+spec, 1))
-			if err := errors.Join(modelfmt.Save(path+".model", model), os.WriteFile(path+".json", must(json.Marshal(answersOf(model))), 0o644)); err != nil {
+			model := testenv.Must(trainOn(t, stripes(1), reshapeToUse+spec, 1))
+			if err := errors.Join(modelfmt.Save(path+".model", model), os.WriteFile(path+".json", testenv.Must(json.Marshal(answersOf(model))), 0o644)); err != nil {
 				t.Fatal(err)
 			}
 		}
 		var want goldenAnswers
-		if err := json.Unmarshal(must(os.ReadFile(path+".json")), &want); err != nil {
+		if err := json.Unmarshal(testenv.Must(os.ReadFile(path+".json")), &want); err != nil {
 			t.Fatal(err)
 		}
-		got := answersOf(must(modelfmt.Load(path + ".model")))
+		got := answersOf(testenv.Must(modelfmt.Load(path + ".model")))
 		near := func(a, b float32) bool { return math.Abs(float64(a-b)) < 2e-3 }
 		for i, score := range got.Scores {
 			if !near(score, want.Scores[i]) {

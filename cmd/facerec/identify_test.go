@@ -12,7 +12,7 @@ import (
 )
 
 func init() {
-	// door-model FILE writes a model of the shared networks.
+	// door-model FILE writes a model of the test data's networks.
 	scriptCommands["door-model"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		data, err := doormodel.Bytes()
 		ts.Check(err)

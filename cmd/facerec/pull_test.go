@@ -18,7 +18,7 @@ import (
 	"facerec/train/hub"
 )
 
-// standIns are the shared networks that take the place of the hub's.
+// standIns are the test data's networks that take the place of the hub's.
 var standIns = map[*hub.File]string{&hub.Embedder: doormodel.Embedder, &hub.Liveness: doormodel.Liveness, &hub.Detector: doormodel.Detector}
 
 func init() {

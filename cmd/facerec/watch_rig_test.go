@@ -27,7 +27,7 @@ type doorRig struct {
 	flags      []string // of watch
 }
 
-// sampleDoorRig needs no shared data: its model takes cropped faces, and knows ada.
+// sampleDoorRig needs no outside data: its model takes cropped faces, and knows ada.
 func sampleDoorRig(t testing.TB) *doorRig {
 	if testing.Short() {
 		t.Skip("trains a model")

@@ -1,4 +1,4 @@
-// Package testenv finds what tests need from outside their own package.
+// Package testenv finds what tests need from outside their own package, and holds the checks that several share.
 package testenv
 
 import (

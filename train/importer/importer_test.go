@@ -17,7 +17,7 @@ import (
 	"facerec/train/onnx"
 )
 
-// source reads a small network of the repository, or a shared one whose name starts with "models/".
+// source reads a small network of the repository, or one of the test data if its name starts with "models/".
 func source(t *testing.T, name string) *importer.Source {
 	t.Helper()
 	if name == "" {

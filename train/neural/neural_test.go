@@ -14,6 +14,7 @@ import (
 	"facerec/infer"
 	"facerec/internal/hint"
 	"facerec/internal/kernel"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 	"facerec/train/fit"
 )
@@ -181,7 +182,7 @@ func TestVotersAreJudgedOnRowsTheyNeverSaw(t *testing.T) {
 
 func TestVoteWeights(t *testing.T) {
 	total := math.Log(9) + math.Log(3)
-	wantNear(t, voteWeights([]float64{0.1, 0.25, 0.7}), []float32{float32(math.Log(9) / total), float32(math.Log(3) / total), 0}, 0.005)
+	testenv.Near(t, voteWeights([]float64{0.1, 0.25, 0.7}), []float32{float32(math.Log(9) / total), float32(math.Log(3) / total), 0}, 0.005)
 	if w := voteWeights([]float64{0.9, 0.6, 0.6}); w[1] <= w[2] || w[2] <= w[0] || w[0] <= 0 {
 		t.Errorf("voters that are mostly wrong get the weights %v", w)
 	}

@@ -1,37 +1,22 @@
 package neural
 
 import (
-	"encoding/json"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 
 	"facerec/infer"
 	"facerec/internal/kernel"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 	"facerec/train/fit"
 )
 
 func readOracle(t *testing.T) (map[string][]float32, fit.Data) {
 	t.Helper()
-	text, err := os.ReadFile("testdata/oracle.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var oracle map[string][]float32
-	if err := json.Unmarshal(text, &oracle); err != nil {
-		t.Fatal(err)
-	}
+	oracle := testenv.Oracle[map[string][]float32](t, "oracle.json")
 	return oracle, fit.Data{X: kernel.View(12, 4, oracle["x"]), Shape: infer.Vector(4), Y: slices.Repeat([]int{0, 1, 2}, 4), Classes: 3}
-}
-
-func wantNear(t *testing.T, got, want []float32, tolerance float32) {
-	t.Helper()
-	if !slices.EqualFunc(got, want, func(a, b float32) bool { return max(a-b, b-a) <= tolerance }) {
-		t.Errorf("\n got %v\nwant %v", got, want)
-	}
 }
 
 func outputs(t *testing.T, data fit.Data, stages ...modelfmt.Stage) matrix {
@@ -67,7 +52,7 @@ func TestBackPropagationFollowsScikitLearn(t *testing.T) {
 	for range 20 {
 		b.learn(fit.UpTo(12), step{0.1 / 12, 0.9})
 	}
-	wantNear(t, outputs(t, data, append(b.stages(), modelfmt.Stage{Kind: "softmax"})...).Data, oracle["probabilities"], 1e-4)
+	testenv.Near(t, outputs(t, data, append(b.stages(), modelfmt.Stage{Kind: "softmax"})...).Data, oracle["probabilities"], 1e-4)
 }
 
 func TestKMeansMatchesScikitLearn(t *testing.T) {
@@ -76,7 +61,7 @@ func TestKMeansMatchesScikitLearn(t *testing.T) {
 	for changed := true; changed; {
 		changed = lloydStep(centres, data.X, nearest)
 	}
-	wantNear(t, centres.Data, oracle["centres"], 1e-5)
+	testenv.Near(t, centres.Data, oracle["centres"], 1e-5)
 }
 
 // With every row a centre and every centre a rival, both networks are ridge regression on the kernel matrix.
@@ -84,7 +69,7 @@ func TestRadialNetworksMatchScikitLearn(t *testing.T) {
 	oracle, data := readOracle(t)
 	settings := Radial{Width: 1.5, Ridge: 0.1}
 	for _, method := range []fit.Fitter{RBF{Radial: settings}, HybridRBF{Radial: settings}} {
-		wantNear(t, outputs(t, data, fitted(t, method, data)...).Data, oracle["radial"], 1e-3)
+		testenv.Near(t, outputs(t, data, fitted(t, method, data)...).Data, oracle["radial"], 1e-3)
 	}
 }
 
@@ -92,7 +77,7 @@ func TestHiddenProbabilitiesMatchScikitLearn(t *testing.T) {
 	oracle, data := readOracle(t)
 	m := newMachine(data.X, 5, true, data.Rand(0))
 	m.with(oracle["weights0"], oracle["bias0"])
-	wantNear(t, outputs(t, data, m.stage()).Data, oracle["hidden"], 1e-5)
+	testenv.Near(t, outputs(t, data, m.stage()).Data, oracle["hidden"], 1e-5)
 }
 
 func TestGradientsMatchFiniteDifferences(t *testing.T) {
@@ -120,7 +105,7 @@ func TestGradientsMatchFiniteDifferences(t *testing.T) {
 				parameters = append(parameters, l.weights, l.bias)
 			}
 		}
-		wantNear(t, outputs(t, data, b.stages()...).Data, sample.Data, 1e-5)
+		testenv.Near(t, outputs(t, data, b.stages()...).Data, sample.Data, 1e-5)
 		// A step of no length leaves minus the gradient in the velocities.
 		loss := func() float64 { return b.learn(fit.UpTo(12), step{}) }
 		for _, p := range parameters {
@@ -147,8 +132,8 @@ func TestStatesFollowTheirProbabilities(t *testing.T) {
 		m.sample(states, probabilities)
 		kernel.Axpy(shares, 1.0/(1<<14), states)
 	}
-	wantNear(t, shares[:2], probabilities[:2], 0)
-	wantNear(t, shares, probabilities, 0.015)
+	testenv.Near(t, shares[:2], probabilities[:2], 0)
+	testenv.Near(t, shares, probabilities, 0.015)
 }
 
 // logLikelihood is the exact mean log-probability of the rows, summed over all hidden states.

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"facerec/infer/network"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 	"facerec/train/onnx"
 )
@@ -56,12 +57,12 @@ func TestCompactDropsOnlyDeadChannels(t *testing.T) {
 			}
 		})
 		samples := [][]float32{picture(3 * 6 * 6)}
-		compact := must(onnx.Compact(exact, samples))
+		compact := testenv.Must(onnx.Compact(exact, samples))
 		if got := compact.Parts[1].Tensors["weights"].Shape[0]; got != c.channels || exact.Parts[1].Numbers["groups"] != 48 {
 			t.Errorf("%s: %d channels are left, want %d", name, got, c.channels)
 		}
 		slices.Reverse(samples[0])
-		if got := cosine(must(onnx.Answers(compact, samples))[0][0], must(onnx.Answers(exact, samples))[0][0]); !(got > 0.9999) {
+		if got := cosine(testenv.Must(onnx.Answers(compact, samples))[0][0], testenv.Must(onnx.Answers(exact, samples))[0][0]); !(got > 0.9999) {
 			t.Errorf("%s: the cosine is %v", name, got)
 		}
 	}

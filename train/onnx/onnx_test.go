@@ -15,19 +15,13 @@ import (
 
 	"facerec/infer/network"
 	"facerec/internal/hint"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 	"facerec/train/onnx"
 )
 
 // sized is what testdata/make.py feeds a graph that leaves its size open.
 var sized = onnx.Options{Height: 12, Width: 16}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func compile(data []byte, options onnx.Options) (*modelfmt.Stage, error) {
 	graph, err := onnx.Read(data, nil)
@@ -37,9 +31,9 @@ func compile(data []byte, options onnx.Options) (*modelfmt.Stage, error) {
 	return graph.Compile(options)
 }
 
-var cases fs.FS = must(zip.OpenReader("testdata/cases.zip"))
+var cases fs.FS = testenv.Must(zip.OpenReader("testdata/cases.zip"))
 
-func graphNamed(name string) []byte { return must(fs.ReadFile(cases, name+".onnx")) }
+func graphNamed(name string) []byte { return testenv.Must(fs.ReadFile(cases, name+".onnx")) }
 
 func picture(n int) []float32 {
 	values := make([]float32, n)
@@ -52,14 +46,14 @@ func picture(n int) []float32 {
 // checkAnswer runs a stage twice, so that it also meets memory that a run has used.
 func checkAnswer(t *testing.T, stage *modelfmt.Stage, name string, h, w int) {
 	t.Helper()
-	net := must(network.Load(stage))
+	net := testenv.Must(network.Load(stage))
 	c, _, _ := net.InputShape()
 	runner := net.NewRunner()
-	must(runner.Run(picture(c*h*w + 1)[1:], h, w))
-	got := slices.Concat(must(runner.Run(picture(c*h*w), h, w))...)
-	data := must(fs.ReadFile(cases, name+".f32"))
+	testenv.Must(runner.Run(picture(c*h*w + 1)[1:], h, w))
+	got := slices.Concat(testenv.Must(runner.Run(picture(c*h*w), h, w))...)
+	data := testenv.Must(fs.ReadFile(cases, name+".f32"))
 	want := make([]float32, len(data)/4)
-	if must(binary.Decode(data, binary.LittleEndian, want)); len(got) != len(want) {
+	if testenv.Must(binary.Decode(data, binary.LittleEndian, want)); len(got) != len(want) {
 		t.Fatalf("%d values, want %d", len(got), len(want))
 	}
 	tolerance := 1e-4 * float64(max(slices.Max(want), -slices.Min(want)))
@@ -71,7 +65,7 @@ func checkAnswer(t *testing.T, stage *modelfmt.Stage, name string, h, w int) {
 }
 
 func TestOperatorsAgreeWithONNXRuntime(t *testing.T) {
-	files := must(fs.Glob(cases, "*.onnx"))
+	files := testenv.Must(fs.Glob(cases, "*.onnx"))
 	if len(files) < 100 {
 		t.Fatalf("only %d cases", len(files))
 	}
@@ -95,7 +89,7 @@ func TestFolding(t *testing.T) {
 		"conv-after-pad": "conv conv transpose",
 	} {
 		var kinds []string
-		for _, part := range must(compile(graphNamed(name), sized)).Parts {
+		for _, part := range testenv.Must(compile(graphNamed(name), sized)).Parts {
 			kinds = append(kinds, part.Kind)
 		}
 		if got := strings.Join(kinds, " "); got != want {
@@ -105,9 +99,9 @@ func TestFolding(t *testing.T) {
 }
 
 func TestOtherSizes(t *testing.T) {
-	stage := must(compile(graphNamed("pyramid"), onnx.Options{Height: 32, Width: 8, Multiple: 4}))
+	stage := testenv.Must(compile(graphNamed("pyramid"), onnx.Options{Height: 32, Width: 8, Multiple: 4}))
 	checkAnswer(t, stage, "pyramid", 12, 16)
-	runner := must(network.Load(stage)).NewRunner()
+	runner := testenv.Must(network.Load(stage)).NewRunner()
 	for _, size := range [][2]int{{12, 15}, {0, 0}, {-4, -4}, {1 << 14, 1 << 14}} {
 		if _, err := runner.Run(nil, size[0], size[1]); err == nil {
 			t.Errorf("a picture of %v was accepted", size)
@@ -116,7 +110,7 @@ func TestOtherSizes(t *testing.T) {
 	input := picture(3 * 32 * 32)
 	varying := func() {
 		for _, side := range []int{32, 8, 16} {
-			must(runner.Run(input[:3*side*side], side, side))
+			testenv.Must(runner.Run(input[:3*side*side], side, side))
 		}
 	}
 	if n := testing.AllocsPerRun(3, varying); n > 0 {
@@ -126,9 +120,9 @@ func TestOtherSizes(t *testing.T) {
 
 func TestScalingAndOrder(t *testing.T) {
 	mean, deviation := [3]float32{10, 20, 30}, [3]float32{2, 4, 8}
-	stage := must(compile(graphNamed("input-scaled-alone"), onnx.Options{BGR: true}))
+	stage := testenv.Must(compile(graphNamed("input-scaled-alone"), onnx.Options{BGR: true}))
 	input := picture(3 * 9 * 8)
-	got := must(onnx.Answers(onnx.Scaled(stage, mean, deviation), [][]float32{input}))[0][0]
+	got := testenv.Must(onnx.Answers(onnx.Scaled(stage, mean, deviation), [][]float32{input}))[0][0]
 	for i, v := range got {
 		c := i / 72
 		want := ((input[(2-c)*72+i%72]-mean[c])/deviation[c] - 127.5) / 128
@@ -139,9 +133,9 @@ func TestScalingAndOrder(t *testing.T) {
 }
 
 func TestSoftmaxIsAdded(t *testing.T) {
-	stage := must(compile(graphNamed("Gemm"), onnx.Options{Softmax: true}))
+	stage := testenv.Must(compile(graphNamed("Gemm"), onnx.Options{Softmax: true}))
 	var sum float64
-	for _, p := range must(onnx.Answers(stage, [][]float32{picture(216)}))[0][0] {
+	for _, p := range testenv.Must(onnx.Answers(stage, [][]float32{picture(216)}))[0][0] {
 		sum += math.Abs(float64(p))
 	}
 	if math.Abs(sum-1) > 1e-5 {
@@ -154,11 +148,11 @@ func TestFeaturesAreCutBeforeTheClassifier(t *testing.T) {
 		size int
 		cut  bool
 	}{"lenet": {12, true}, "alexnet": {9, true}, "keras": {80, true}, "arcface": {32, false}, "mobilenet": {16, false}} {
-		graph := must(onnx.Read(graphNamed(name), nil))
+		graph := testenv.Must(onnx.Read(graphNamed(name), nil))
 		layer, cut := graph.Features()
-		net := must(network.Load(must(graph.Compile(onnx.Options{Outputs: []string{layer}}))))
+		net := testenv.Must(network.Load(testenv.Must(graph.Compile(onnx.Options{Outputs: []string{layer}}))))
 		_, h, w := net.InputShape()
-		if size := must(net.OutputSizes(h, w))[0]; size != want.size || cut != want.cut {
+		if size := testenv.Must(net.OutputSizes(h, w))[0]; size != want.size || cut != want.cut {
 			t.Errorf("%s gives %d features, cut %v; want %+v", name, size, cut, want)
 		}
 	}
@@ -166,16 +160,16 @@ func TestFeaturesAreCutBeforeTheClassifier(t *testing.T) {
 
 func TestWeightsInAnotherFile(t *testing.T) {
 	folder := t.TempDir()
-	if err := os.CopyFS(folder, must(fs.Sub(cases, "external"))); err != nil {
+	if err := os.CopyFS(folder, testenv.Must(fs.Sub(cases, "external"))); err != nil {
 		t.Fatal(err)
 	}
 	path, dataPath := filepath.Join(folder, "arcface.onnx"), filepath.Join(folder, "arcface.data")
-	graph := must(onnx.ReadFile(path))
-	checkAnswer(t, must(graph.Compile(sized)), "arcface", 9, 8)
+	graph := testenv.Must(onnx.ReadFile(path))
+	checkAnswer(t, testenv.Must(graph.Compile(sized)), "arcface", 9, 8)
 
-	data := must(os.ReadFile(dataPath))
+	data := testenv.Must(os.ReadFile(dataPath))
 	data[100]++
-	if err := os.WriteFile(dataPath, data, 0o600); err != nil || must(onnx.ReadFile(path)).Hash == graph.Hash {
+	if err := os.WriteFile(dataPath, data, 0o600); err != nil || testenv.Must(onnx.ReadFile(path)).Hash == graph.Hash {
 		t.Errorf("other weights have the same hash (%v)", err)
 	}
 	if err := os.Truncate(dataPath, 100); err != nil {
@@ -237,7 +231,7 @@ func TestRefusals(t *testing.T) {
 }
 
 func TestOversizedFileIsNotRead(t *testing.T) {
-	file := must(os.Create(filepath.Join(t.TempDir(), "large.onnx")))
+	file := testenv.Must(os.Create(filepath.Join(t.TempDir(), "large.onnx")))
 	defer file.Close()
 	if err := file.Truncate(onnx.MaxBytes + 1); err != nil {
 		t.Fatal(err)
@@ -261,7 +255,7 @@ func TestLargeDamagedFileCostsNoMemory(t *testing.T) {
 }
 
 func TestDeadChannelsLeaveNoTinyWeights(t *testing.T) {
-	layer := must(compile(graphNamed("conv-dead-channel"), sized)).Parts[0]
+	layer := testenv.Must(compile(graphNamed("conv-dead-channel"), sized)).Parts[0]
 	if got := layer.Tensors["weights"].Floats(); !slices.Equal(got, []float32{1, 2, 3, 0, 0, 0}) {
 		t.Errorf("the weights are %v", got)
 	}
@@ -274,8 +268,8 @@ func runIfSmall(t *testing.T, stage *modelfmt.Stage) {
 		return
 	}
 	c, h, w := net.InputShape()
-	if sizes := must(net.OutputSizes(h, w)); h*w <= 1<<12 && slices.Max(sizes) <= 1<<16 {
-		for i, output := range must(net.NewRunner().Run(picture(c*h*w), h, w)) {
+	if sizes := testenv.Must(net.OutputSizes(h, w)); h*w <= 1<<12 && slices.Max(sizes) <= 1<<16 {
+		for i, output := range testenv.Must(net.NewRunner().Run(picture(c*h*w), h, w)) {
 			if len(output) != sizes[i] {
 				t.Errorf("output %d has %d values, not %d", i, len(output), sizes[i])
 			}
@@ -284,8 +278,8 @@ func runIfSmall(t *testing.T, stage *modelfmt.Stage) {
 }
 
 func FuzzCompile(f *testing.F) {
-	for _, file := range must(fs.Glob(cases, "*.onnx")) {
-		f.Add(must(fs.ReadFile(cases, file)))
+	for _, file := range testenv.Must(fs.Glob(cases, "*.onnx")) {
+		f.Add(testenv.Must(fs.ReadFile(cases, file)))
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		graph, err := onnx.Read(data, nil)
@@ -301,12 +295,12 @@ func FuzzCompile(f *testing.F) {
 
 // Each setting of each compiled layer is replaced in turn, as a crafted model file might have it.
 func TestCraftedLayersAreRefusedOrRun(t *testing.T) {
-	files := must(fs.Glob(cases, "*.onnx"))
+	files := testenv.Must(fs.Glob(cases, "*.onnx"))
 	if testing.Short() {
 		files = []string{"pyramid.onnx", "shuffle.onnx"}
 	}
 	for _, file := range files {
-		stage := must(compile(must(fs.ReadFile(cases, file)), sized))
+		stage := testenv.Must(compile(testenv.Must(fs.ReadFile(cases, file)), sized))
 		for _, part := range append(stage.Parts[max(0, len(stage.Parts)-4):], *stage) {
 			for _, v := range []int{-1, 0, 1, 2, 7, math.MaxInt32} {
 				for name, old := range part.Numbers {

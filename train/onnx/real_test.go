@@ -1,7 +1,6 @@
 package onnx_test
 
 import (
-	"encoding/json"
 	"image"
 	"image/png"
 	"math"
@@ -19,9 +18,9 @@ import (
 
 // tinted matches picture in testdata/real.py.
 func tinted(name string, side int) []float32 {
-	file := must(os.Open(testenv.Sample("faces/train/" + name)))
+	file := testenv.Must(os.Open(testenv.Sample("faces/train/" + name)))
 	defer file.Close()
-	grey := must(png.Decode(file)).(*image.Gray)
+	grey := testenv.Must(png.Decode(file)).(*image.Gray)
 	var planes []float32
 	for _, gain := range []float32{1, 0.875, 0.75} {
 		for i := range side * side {
@@ -61,10 +60,7 @@ func TestRealNetworksAgreeWithONNXRuntime(t *testing.T) {
 	if testing.Short() {
 		t.Skip("takes too long for -short; `make test-networks` runs it on every kind of processor")
 	}
-	var oracle map[string][][]float32
-	if err := json.Unmarshal(must(os.ReadFile("testdata/real.json")), &oracle); err != nil {
-		t.Fatal(err)
-	}
+	oracle := testenv.Oracle[map[string][][]float32](t, "real.json")
 	for role, file := range map[string]string{
 		"detector": "face_detection_yunet_2023mar.onnx", "embedder": "mobilefacenet.onnx", "liveness": "MiniFASNetV2.onnx", "sface": "",
 	} {
@@ -73,16 +69,16 @@ func TestRealNetworksAgreeWithONNXRuntime(t *testing.T) {
 			if role == "sface" {
 				path = sfaceShaped(t)
 			}
-			stage := must(must(onnx.ReadFile(path)).Compile(onnx.Options{BGR: role == "detector" || role == "liveness"}))
+			stage := testenv.Must(testenv.Must(onnx.ReadFile(path)).Compile(onnx.Options{BGR: role == "detector" || role == "liveness"}))
 			if role == "embedder" {
 				stage = onnx.Scaled(stage, [3]float32{123.675, 116.28, 103.53}, [3]float32{58.395, 57.12, 57.375})
 			}
 			side := int(stage.Numbers["width"])
-			stage = must(onnx.Compact(stage, [][]float32{tinted("s05/1.png", side), tinted("s06/1.png", side)}))
+			stage = testenv.Must(onnx.Compact(stage, [][]float32{tinted("s05/1.png", side), tinted("s06/1.png", side)}))
 			worst := 2.0
 			for key, want := range oracle {
 				if face, ok := strings.CutPrefix(key, role+" "); ok {
-					for i, got := range must(onnx.Answers(stage, [][]float32{tinted(face, side)}))[0] {
+					for i, got := range testenv.Must(onnx.Answers(stage, [][]float32{tinted(face, side)}))[0] {
 						worst = min(worst, cosine(got, want[i]))
 					}
 				}
@@ -102,8 +98,8 @@ func weightTypes(stage *modelfmt.Stage) (types []modelfmt.Type) {
 }
 
 func TestCompact(t *testing.T) {
-	exact, samples := must(compile(graphNamed("sface"), sized)), [][]float32{picture(3 * 16 * 16)}
-	compact := must(onnx.Compact(exact, samples))
+	exact, samples := testenv.Must(compile(graphNamed("sface"), sized)), [][]float32{picture(3 * 16 * 16)}
+	compact := testenv.Must(onnx.Compact(exact, samples))
 	if !slices.Contains(weightTypes(compact), modelfmt.Int8) || slices.Contains(weightTypes(exact), modelfmt.Int8) {
 		t.Errorf("the weights went from %v to %v", weightTypes(exact), weightTypes(compact))
 	}
@@ -128,8 +124,8 @@ func TestCompact(t *testing.T) {
 		change.edit(values)
 		change.tensors[change.name] = modelfmt.NewTensor(modelfmt.Float32, values, change.tensors[change.name].Shape...)
 	}
-	compact = must(onnx.Compact(exact, samples))
-	if c := cosine(must(onnx.Answers(compact, samples))[0][0], must(onnx.Answers(exact, samples))[0][0]); c < 0.9995 {
+	compact = testenv.Must(onnx.Compact(exact, samples))
+	if c := cosine(testenv.Must(onnx.Answers(compact, samples))[0][0], testenv.Must(onnx.Answers(exact, samples))[0][0]); c < 0.9995 {
 		t.Errorf("the cosine is %v with the weights %v", c, weightTypes(compact))
 	}
 }

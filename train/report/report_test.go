@@ -23,13 +23,6 @@ import (
 	"facerec/train"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // textOf parses a page as a browser does, and returns its text with that of its charts.
 // It fails the test if the page could run or fetch anything.
 func textOf(t *testing.T, p *Page) string {
@@ -39,7 +32,7 @@ func textOf(t *testing.T, p *Page) string {
 		t.Fatal(err)
 	}
 	var text strings.Builder
-	for node := range must(html.Parse(&written)).Descendants() {
+	for node := range testenv.Must(html.Parse(&written)).Descendants() {
 		if node.Type == html.TextNode {
 			text.WriteString(node.Data + "|")
 		} else if slices.Contains([]string{"script", "link", "a", "u"}, node.Data) {
@@ -52,7 +45,7 @@ func textOf(t *testing.T, p *Page) string {
 			if encoded, isChart := strings.CutPrefix(attribute.Val, "data:image/svg+xml;base64,"); isChart {
 				chart := xml.NewDecoder(base64.NewDecoder(base64.StdEncoding, strings.NewReader(encoded)))
 				for token, err := chart.Token(); !errors.Is(err, io.EOF); token, err = chart.Token() {
-					if label, isText := must(token, err).(xml.CharData); isText {
+					if label, isText := testenv.Must(token, err).(xml.CharData); isText {
 						text.WriteString("chart:" + string(label) + "|")
 					}
 				}
@@ -136,9 +129,9 @@ func TestDoor(t *testing.T) {
 }
 
 func trained(t *testing.T, spec string) *infer.Model {
-	data := must(train.Load(testenv.Sample("faces/visitors"), ""))
-	result := must(train.Train(t.Context(), data, must(train.ParsePipeline(spec)), train.Options{Subject: train.Things}))
-	return must(infer.New(result.Model))
+	data := testenv.Must(train.Load(testenv.Sample("faces/visitors"), ""))
+	result := testenv.Must(train.Train(t.Context(), data, testenv.Must(train.ParsePipeline(spec)), train.Options{Subject: train.Things}))
+	return testenv.Must(infer.New(result.Model))
 }
 
 func TestModelsShowWhatTheyLearnt(t *testing.T) {
@@ -155,7 +148,7 @@ func TestModelsShowWhatTheyLearnt(t *testing.T) {
 func TestReconstructionsEndAtThePicture(t *testing.T) {
 	for spec, components := range map[string]int{"resize:8x12,pca:27,svm:c=1": 27, "resize:8x12,2dpca:8,svm:c=1": 8} {
 		model := trained(t, spec)
-		input := must(inputOf(model, must(preprocess.DecodeFile(testenv.Sample("faces/visitors/s32/2.png")))))
+		input := testenv.Must(inputOf(model, testenv.Must(preprocess.DecodeFile(testenv.Sample("faces/visitors/s32/2.png")))))
 		for i, v := range new(Page).trace(model.Spec.Stages, input)[0].rebuilt(components) {
 			if math.Abs(float64(v-input.Data[i])) > 0.5 {
 				t.Fatalf("%s: pixel %d is %v, want %v", spec, i, v, input.Data[i])

@@ -2,17 +2,16 @@ package subspace
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"strings"
 	"testing"
 
 	"facerec/infer"
 	"facerec/internal/kernel"
+	"facerec/internal/testenv"
 	"facerec/train/fit"
 )
 
@@ -27,11 +26,7 @@ func labelled(x fit.Matrix, classes int) fit.Data {
 
 func oracle(t *testing.T) (fit.Data, map[string][]float32) {
 	t.Helper()
-	var want map[string][]float32
-	text, err := os.ReadFile("testdata/oracle.json")
-	if err = errors.Join(err, json.Unmarshal(text, &want)); err != nil {
-		t.Fatal(err)
-	}
+	want := testenv.Oracle[map[string][]float32](t, "oracle.json")
 	return labelled(kernel.View(48, 6, want["x"]), 4), want
 }
 

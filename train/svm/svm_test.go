@@ -2,11 +2,9 @@ package svm
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"runtime"
 	"slices"
@@ -15,6 +13,7 @@ import (
 
 	"facerec/infer"
 	"facerec/internal/kernel"
+	"facerec/internal/testenv"
 	"facerec/modelfmt"
 	"facerec/train/fit"
 )
@@ -82,14 +81,13 @@ func halves(data fit.Data) (first, second fit.Data) {
 }
 
 func TestAgreesWithLibsvm(t *testing.T) {
-	var oracle struct {
+	oracle := testenv.Oracle[struct {
 		X, Probes []float32
 		Y         []int
 		Cases     map[string][]float32
-	}
-	text, err := os.ReadFile("testdata/oracle.json")
-	if err = errors.Join(err, json.Unmarshal(text, &oracle)); err != nil || len(oracle.Cases) == 0 {
-		t.Fatal(err)
+	}](t, "oracle.json")
+	if len(oracle.Cases) == 0 {
+		t.Fatal("the oracle has no cases")
 	}
 	data := dataOf(kernel.View(len(oracle.Y), 5, oracle.X), oracle.Y)
 	for spec, want := range oracle.Cases {

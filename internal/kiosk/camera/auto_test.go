@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 func TestAutoFindsACameraThatAppearsLate(t *testing.T) {
@@ -19,8 +21,8 @@ case "$*" in
 --list-cameras) printf '` + list + `' ;;
 '-t 0 -n --flush --width 640 --height 480 --codec yuv420 -o -') head -c 460800 /dev/zero ;;
 esac`
-		must(0, os.WriteFile(filepath.Join(dir, "next"), []byte(script), 0o700))
-		must(0, os.Rename(filepath.Join(dir, "next"), filepath.Join(dir, "rpicam-vid")))
+		testenv.Must(0, os.WriteFile(filepath.Join(dir, "next"), []byte(script), 0o700))
+		testenv.Must(0, os.Rename(filepath.Join(dir, "next"), filepath.Join(dir, "rpicam-vid")))
 	}
 	install(`No cameras available!\n`)
 	troubles := make(chan error, 64)

@@ -18,25 +18,19 @@ import (
 	"time"
 
 	"facerec/internal/hint"
+	"facerec/internal/testenv"
 	"facerec/preprocess"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // picture returns a JPEG that is told from others by its width.
 func picture(width int) []byte {
 	var data bytes.Buffer
-	must(0, jpegcodec.Encode(&data, image.NewGray(image.Rect(0, 0, width, 8)), nil))
+	testenv.Must(0, jpegcodec.Encode(&data, image.NewGray(image.Rect(0, 0, width, 8)), nil))
 	return data.Bytes()
 }
 
 func open(t *testing.T, name string, options Options) *Camera {
-	c := must(Open(name, options))
+	c := testenv.Must(Open(name, options))
 	t.Cleanup(c.Close)
 	return c
 }
@@ -49,9 +43,9 @@ func next(t *testing.T, c *Camera) (Shot, error) {
 
 func nextWidth(t *testing.T, c *Camera) int {
 	t.Helper()
-	shot := must(next(t, c))
+	shot := testenv.Must(next(t, c))
 	defer shot.Release()
-	w, _ := must(shot.Decode()).Size()
+	w, _ := testenv.Must(shot.Decode()).Size()
 	return w
 }
 
@@ -67,11 +61,11 @@ func TestAFileIsReadWholeAndTimedInFrames(t *testing.T) {
 		"stated rate":  {y4m, Options{FPS: 4}, time.Second / 50},
 	} {
 		path := filepath.Join(t.TempDir(), "recording")
-		must(0, os.WriteFile(path, []byte(test.data), 0o600))
+		testenv.Must(0, os.WriteFile(path, []byte(test.data), 0o600))
 		c := open(t, path, test.options)
-		first := must(next(t, c))
+		first := testenv.Must(next(t, c))
 		for n := int64(1); n < 3; n++ {
-			if shot := must(next(t, c)); shot.Number != n || shot.Time.Sub(first.Time) != time.Duration(n)*test.step {
+			if shot := testenv.Must(next(t, c)); shot.Number != n || shot.Time.Sub(first.Time) != time.Duration(n)*test.step {
 				t.Errorf("%s: frame %d is number %d, at %v", name, n, shot.Number, shot.Time.Sub(first.Time))
 			}
 		}
@@ -90,14 +84,14 @@ func TestALiveSourceGivesItsNewestFrame(t *testing.T) {
 		return newStreamFeed(io.NopCloser(bytes.NewReader(stream)), Options{}), nil
 	}}, Options{})
 	<-c.stopped
-	if shot := must(next(t, c)); shot.Number != 49 {
+	if shot := testenv.Must(next(t, c)); shot.Number != 49 {
 		t.Errorf("got frame %d, want the last", shot.Number)
 	}
 }
 
 // A Pi has no clock of its own, and steps by days when it finds the network. That must end no cooldown.
 func TestLiveFramesAreTimedByTheMonotonicClock(t *testing.T) {
-	shot := must(next(t, open(t, serve(t, func(w http.ResponseWriter, _ *http.Request, _ int) { sendPart(w, 8) }), Options{})))
+	shot := testenv.Must(next(t, open(t, serve(t, func(w http.ResponseWriter, _ *http.Request, _ int) { sendPart(w, 8) }), Options{})))
 	if !strings.Contains(shot.Time.String(), " m=") {
 		t.Errorf("%v has no monotonic reading", shot.Time)
 	}
@@ -210,7 +204,7 @@ func TestAWrongAddressFailsAtOnceUnlessPatient(t *testing.T) {
 func TestACommandIsRestartedAndItsComplaintRedacted(t *testing.T) {
 	t.Setenv("PICTURE", filepath.Join(t.TempDir(), "a.jpg"))
 	t.Setenv("ADDRESS", "rtsp://admin:s3cret@camera/1")
-	must(0, os.WriteFile(os.Getenv("PICTURE"), picture(8), 0o600))
+	testenv.Must(0, os.WriteFile(os.Getenv("PICTURE"), picture(8), 0o600))
 	changes := make(chan error, 64)
 	c := open(t, `exec:cat "$PICTURE"; echo "lost $ADDRESS" >&2; exit 3`, Options{EveryFrame: true, Changed: func(err error) { changes <- err }})
 	nextWidth(t, c)

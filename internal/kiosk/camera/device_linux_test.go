@@ -9,6 +9,8 @@ import (
 
 	"github.com/blackjack/webcam"
 	"golang.org/x/sys/unix"
+
+	"facerec/internal/testenv"
 )
 
 // fakeDevice has one buffer, which it spoils on release. It is unplugged after one frame.
@@ -80,8 +82,8 @@ func TestADeviceIsReadInTheDriversOwnLayoutAndReconnected(t *testing.T) {
 			}, options)
 		}}, options)
 		for range 2 {
-			shot := must(next(t, c))
-			img := must(shot.Decode()).Image().(*image.RGBA)
+			shot := testenv.Must(next(t, c))
+			img := testenv.Must(shot.Decode()).Image().(*image.RGBA)
 			if got := img.RGBAAt(3, 7).G; img.Rect.Size() != image.Pt(4, 8) || got != test.grey {
 				t.Errorf("%s: a frame of %v with grey %d", name, img.Rect.Size(), got)
 			}

@@ -23,7 +23,7 @@ import (
 func connect(t *testing.T, broker Broker) (m *MQTT, changes chan error) {
 	changes = make(chan error, 64)
 	broker.Topic = "facerec/front"
-	m = must(NewMQTT(broker, func(err error) { changes <- err }))
+	m = testenv.Must(NewMQTT(broker, func(err error) { changes <- err }))
 	t.Cleanup(m.Close)
 	return m, changes
 }
@@ -90,7 +90,7 @@ func TestDiscoveryAndAvailability(t *testing.T) {
 	t.Parallel()
 	broker := mosquitto.Start(t, "")
 	status := broker.Subscribe("facerec/Front door/status")
-	m := must(NewMQTT(Broker{URL: broker.Address, Topic: "facerec/Front door/", Discovery: "homeassistant"}, func(error) {}))
+	m := testenv.Must(NewMQTT(Broker{URL: broker.Address, Topic: "facerec/Front door/", Discovery: "homeassistant"}, func(error) {}))
 	status.Await(online)
 	m.SetAvailable(false)
 	status.Await(offline)
@@ -107,7 +107,7 @@ func TestDiscoveryAndAvailability(t *testing.T) {
 			Availability string   `json:"availability_topic"`
 			Types        []string `json:"event_types"`
 		}
-		must(0, json.Unmarshal([]byte(payload), &config))
+		testenv.Must(0, json.Unmarshal([]byte(payload), &config))
 		if !regexp.MustCompile(`^homeassistant/(event|sensor)/[\w-]+/[\w-]+/config$`).MatchString(topic) ||
 			config.State != "facerec/Front door/event" || config.Availability != "facerec/Front door/status" ||
 			strings.Contains(topic, "/event/") != (len(config.Types) == 3) {
@@ -123,9 +123,9 @@ func TestTLSWithAPassword(t *testing.T) {
 	server.Close()
 	pair := server.TLS.Certificates[0]
 	cert, key, users := filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem"), filepath.Join(dir, "users")
-	must(0, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), 0o600))
-	must(0, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))}), 0o600))
-	must(exec.Command(testenv.Program(t, "mosquitto_passwd"), "-b", "-c", users, "door", "s3cret/x").Output())
+	testenv.Must(0, os.WriteFile(cert, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: pair.Certificate[0]}), 0o600))
+	testenv.Must(0, os.WriteFile(key, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: testenv.Must(x509.MarshalPKCS8PrivateKey(pair.PrivateKey))}), 0o600))
+	testenv.Must(exec.Command(testenv.Program(t, "mosquitto_passwd"), "-b", "-c", users, "door", "s3cret/x").Output())
 	broker := mosquitto.Start(t, "certfile "+cert+"\nkeyfile "+key+"\npassword_file "+users)
 
 	for advice, wrong := range map[string]Broker{

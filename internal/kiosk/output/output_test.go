@@ -10,14 +10,8 @@ import (
 	"time"
 
 	"facerec/internal/kiosk"
+	"facerec/internal/testenv"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func grant(label string) kiosk.Event {
 	return kiosk.Event{Time: time.Unix(1e9, 0).UTC(), Kind: kiosk.Granted, Label: label, Score: 0.93, Track: 7, Frame: 412, Decided: time.Now()}
@@ -73,7 +67,7 @@ func TestACommandGetsFreshGrantsOnlyAndTheNameAsText(t *testing.T) {
 
 func TestThePackagesRelayCommandLowersItsPinWhenStopped(t *testing.T) {
 	t.Parallel()
-	recipe := regexp.MustCompile(`FACEREC_EXEC='(.*)'`).FindSubmatch(must(os.ReadFile("../../../packaging/facerec.conf")))[1]
+	recipe := regexp.MustCompile(`FACEREC_EXEC='(.*)'`).FindSubmatch(testenv.Must(os.ReadFile("../../../packaging/facerec.conf")))[1]
 	var log bytes.Buffer
 	warnings := make(chan error, 1)
 	c := NewCommand(`pinctrl() { echo "$@"; }; `+string(recipe), time.Second, &log, func(err error) { warnings <- err })

@@ -62,7 +62,7 @@ func TestAnyNameFitsAPath(t *testing.T) {
 func TestBadRequestsChangeNothing(t *testing.T) {
 	r := start(t, cropModel(), Config{AllowPhotos: true})
 	r.expect("POST /api/people/Ada/photos", ada, 200)
-	before := must(os.ReadFile(r.server.People.Gallery().Path()))
+	before := testenv.Must(os.ReadFile(r.server.People.Gallery().Path()))
 	for _, c := range []struct {
 		line   string
 		body   any
@@ -100,7 +100,7 @@ func TestBadRequestsChangeNothing(t *testing.T) {
 	} {
 		r.expect(c.line, c.body, c.status, c.cause, `"hint":`)
 	}
-	if string(must(os.ReadFile(r.server.People.Gallery().Path()))) != string(before) {
+	if string(testenv.Must(os.ReadFile(r.server.People.Gallery().Path()))) != string(before) {
 		t.Error("the gallery has changed")
 	}
 }
@@ -151,7 +151,7 @@ func TestEventsAreNeitherReplayedNorLate(t *testing.T) {
 	door.announce(kiosk.Granted, "Ada", -time.Minute)
 	stream := bufio.NewReader(response.Body)
 	for _, want := range []string{": connected", "", `"event":"denied"`, "", `"event":"granted","label":"Ada"`, ""} {
-		if line := must(stream.ReadString('\n')); !strings.Contains(line, want) {
+		if line := testenv.Must(stream.ReadString('\n')); !strings.Contains(line, want) {
 			t.Fatalf("got %q, want %q", line, want)
 		}
 	}
@@ -173,8 +173,8 @@ func TestEventsAreNeitherReplayedNorLate(t *testing.T) {
 
 // pictures returns the paths of those in a research set's folders, by folder.
 func pictures(t *testing.T, set string) (byFolder [][]string) {
-	for _, folder := range must(filepath.Glob(testenv.Shared(t, set) + "/*")) {
-		if paths := must(filepath.Glob(folder + "/*.jpg")); len(paths) > 0 {
+	for _, folder := range testenv.Must(filepath.Glob(testenv.Shared(t, set) + "/*")) {
+		if paths := testenv.Must(filepath.Glob(folder + "/*.jpg")); len(paths) > 0 {
 			byFolder = append(byFolder, paths)
 		}
 	}
@@ -183,12 +183,12 @@ func pictures(t *testing.T, set string) (byFolder [][]string) {
 
 func TestWholeFramesAndLiveness(t *testing.T) {
 	r := start(t, doormodel.Open(t), Config{})
-	live, printed := must(os.ReadFile(pictures(t, "data/nuaa/live")[0][0])), must(os.ReadFile(pictures(t, "data/nuaa/print")[0][0]))
+	live, printed := testenv.Must(os.ReadFile(pictures(t, "data/nuaa/live")[0][0])), testenv.Must(os.ReadFile(pictures(t, "data/nuaa/print")[0][0]))
 	r.expect("POST /api/people/Ada/photos", live, 200, `"box":[`)
 	r.expect("POST /api/verify?name=Ada", live, 200, `"match":true`, `"faces":[{"label":"Ada"`)
 	r.expect("POST /api/verify?name=Ada", printed, 200, `"match":false,"label":"spoof"`)
 	r.expect("POST /api/identify?liveness", printed, 200, `"label":"spoof"`)
-	wall := must(os.ReadFile(testenv.Sample("textures/test/brick/00.png")))
+	wall := testenv.Must(os.ReadFile(testenv.Sample("textures/test/brick/00.png")))
 	r.expect("POST /api/identify", wall, 200, `"label":"no-face"`, `"faces":[]`)
 	r.expect("POST /api/verify?name=Ada", wall, 200, `"match":false`)
 	r.expect("POST /v1/vision/face", form{"image", live}, 200, `"x_min":`)

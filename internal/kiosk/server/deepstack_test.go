@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"testing"
 
+	"facerec/internal/testenv"
 	"facerec/internal/testenv/doormodel"
 )
 
@@ -47,7 +48,7 @@ func TestDeepStackPythonClient(t *testing.T) {
 		t.Skip("needs deepstack-python for $PYTHON or python3, and no -short")
 	}
 	run := func(r *rig, more ...string) {
-		arguments := append([]string{"testdata/deepstack_client.py", must(url.Parse(r.url)).Port(), testKey}, more...)
+		arguments := append([]string{"testdata/deepstack_client.py", testenv.Must(url.Parse(r.url)).Port(), testKey}, more...)
 		if output, err := exec.Command(python, arguments...).CombinedOutput(); err != nil {
 			r.Errorf("%v\n%s", err, output)
 		}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"facerec/internal/testenv"
 )
 
 func TestEveryRouteNeedsTheKey(t *testing.T) {
@@ -70,9 +72,9 @@ func TestOtherPagesCannotDriveIt(t *testing.T) {
 
 // upload starts a request for Ada's picture that promises so many bytes. finish sends the picture.
 func (r *rig) upload(size int) (finish func() (status int)) {
-	connection := must(net.Dial("tcp", strings.TrimPrefix(r.url, "http://")))
+	connection := testenv.Must(net.Dial("tcp", strings.TrimPrefix(r.url, "http://")))
 	r.Cleanup(func() { _ = connection.Close() })
-	must(fmt.Fprintf(connection, "POST /api/identify HTTP/1.1\r\nHost: localhost\r\nX-API-Key: %s\r\nContent-Length: %d\r\n\r\n", testKey, size))
+	testenv.Must(fmt.Fprintf(connection, "POST /api/identify HTTP/1.1\r\nHost: localhost\r\nX-API-Key: %s\r\nContent-Length: %d\r\n\r\n", testKey, size))
 	return func() int {
 		_, _ = connection.Write(ada) // the answer may have come already
 		response, err := http.ReadResponse(bufio.NewReader(connection), nil)
@@ -154,17 +156,17 @@ func TestManyClientsGetTheirOwnAnswers(t *testing.T) {
 
 func TestItsOwnCertificate(t *testing.T) {
 	certFile, keyFile := filepath.Join(t.TempDir(), "tls.crt"), filepath.Join(t.TempDir(), "tls.key")
-	first, again := must(OwnCertificate(certFile, keyFile, nil)), must(OwnCertificate(certFile, keyFile, []string{"localhost"}))
-	renamed := must(OwnCertificate(certFile, keyFile, []string{"door.example.org"}))
+	first, again := testenv.Must(OwnCertificate(certFile, keyFile, nil)), testenv.Must(OwnCertificate(certFile, keyFile, []string{"localhost"}))
+	renamed := testenv.Must(OwnCertificate(certFile, keyFile, []string{"door.example.org"}))
 	if !first.Leaf.Equal(again.Leaf) || renamed.Leaf.VerifyHostname("door.example.org") != nil {
 		t.Error("a certificate is kept for as long as it has the needed names")
 	}
-	if mode := must(os.Stat(keyFile)).Mode(); mode != 0o600 {
+	if mode := testenv.Must(os.Stat(keyFile)).Mode(); mode != 0o600 {
 		t.Errorf("the key's mode is %v", mode)
 	}
 
 	r, trusted := start(t, cropModel(), Config{Certificate: &renamed}), x509.NewCertPool()
-	trusted.AppendCertsFromPEM(must(os.ReadFile(certFile)))
+	trusted.AppendCertsFromPEM(testenv.Must(os.ReadFile(certFile)))
 	client := http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: trusted}, DisableKeepAlives: true}}
 	for scheme, want := range map[string]int{"https": 200, "http": 400} {
 		request := r.request("GET /api/health", nil)

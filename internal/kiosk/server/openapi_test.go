@@ -11,11 +11,13 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/getkin/kin-openapi/openapi3filter"
 	"github.com/getkin/kin-openapi/routers"
+
+	"facerec/internal/testenv"
 )
 
 // document is openapi.json, made strict: an answer may have no field that it leaves out.
 var document = sync.OnceValue(func() *openapi3.T {
-	doc := must(openapi3.NewLoader().LoadFromData(must(embedded.ReadFile("web/openapi.json"))))
+	doc := testenv.Must(openapi3.NewLoader().LoadFromData(testenv.Must(embedded.ReadFile("web/openapi.json"))))
 	var seal func(*openapi3.SchemaRef)
 	seal = func(s *openapi3.SchemaRef) {
 		if s == nil {

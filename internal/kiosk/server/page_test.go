@@ -83,7 +83,7 @@ func (b *browser) press(keys string) { b.Helper(); b.do(chromedp.KeyEvent(keys))
 func (b *browser) tabTo(selector string) {
 	b.Helper()
 	for range 30 {
-		if must(chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`document.activeElement.matches(%q)`, selector)))) {
+		if testenv.Must(chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf(`document.activeElement.matches(%q)`, selector)))) {
 			return
 		}
 		b.press(kb.Tab)

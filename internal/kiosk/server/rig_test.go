@@ -28,18 +28,11 @@ import (
 
 const testKey = "a key that is long enough"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // cropModel takes cropped faces, and needs no outside data.
 var cropModel = sync.OnceValue(func() *infer.Model {
-	embedder := &importer.Source{Name: "fisherfaces", Graph: must(onnx.ReadFile(testenv.Sample("networks/fisherfaces.onnx")))}
+	embedder := &importer.Source{Name: "fisherfaces", Graph: testenv.Must(onnx.ReadFile(testenv.Sample("networks/fisherfaces.onnx")))}
 	options := importer.Options{Embedder: embedder, Scaling: importer.ScalingNamed("symmetric")}
-	return must(infer.New(must(importer.Build(context.Background(), options))))
+	return testenv.Must(infer.New(testenv.Must(importer.Build(context.Background(), options))))
 })
 
 // Sample faces: Ada is enrolled from the first, and recognised in the second.
@@ -49,8 +42,8 @@ var (
 	bobFile      = testenv.Sample("faces/visitors/s32/2.png")
 	strangerFile = testenv.Sample("faces/visitors/s40/1.png")
 
-	ada, adaAgain = must(os.ReadFile(adaFile)), must(os.ReadFile(adaAgainFile))
-	bob, stranger = must(os.ReadFile(bobFile)), must(os.ReadFile(strangerFile))
+	ada, adaAgain = testenv.Must(os.ReadFile(adaFile)), testenv.Must(os.ReadFile(adaAgainFile))
+	bob, stranger = testenv.Must(os.ReadFile(bobFile)), testenv.Must(os.ReadFile(strangerFile))
 )
 
 // rig is a running server. Every answer that passes through it is checked against the OpenAPI document.
@@ -64,9 +57,9 @@ type rig struct {
 
 // start fills in what the config lacks.
 func start(t *testing.T, model *infer.Model, config Config) *rig {
-	config.People = must(roster.Open(model, filepath.Join(t.TempDir(), "g.db"), store.Options{}))
+	config.People = testenv.Must(roster.Open(model, filepath.Join(t.TempDir(), "g.db"), store.Options{}))
 	config.Key, config.Version, config.Warn = testKey, "test", func(err error) { t.Log(err) }
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	listener := testenv.Must(net.Listen("tcp", "127.0.0.1:0"))
 	r := &rig{T: t, server: New(config), url: "http://" + listener.Addr().String()}
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error, 1)
@@ -98,15 +91,15 @@ func (r *rig) request(line string, body any) *http.Request {
 		for i := 0; i < len(body); i += 2 {
 			name := body[i].(string)
 			if text, ok := body[i+1].(string); ok {
-				must(io.WriteString(must(parts.CreateFormField(name)), text))
+				testenv.Must(io.WriteString(testenv.Must(parts.CreateFormField(name)), text))
 			} else {
-				must(must(parts.CreateFormFile(name, name+".png")).Write(body[i+1].([]byte)))
+				testenv.Must(testenv.Must(parts.CreateFormFile(name, name+".png")).Write(body[i+1].([]byte)))
 			}
 		}
 		kind, _ = parts.FormDataContentType(), parts.Close()
 	}
 	method, path, _ := strings.Cut(line, " ")
-	request := must(http.NewRequest(method, r.url+path, &data))
+	request := testenv.Must(http.NewRequest(method, r.url+path, &data))
 	request.Header.Set("Content-Type", kind)
 	request.Header.Set("Authorization", "Bearer "+testKey)
 	return request
@@ -121,7 +114,7 @@ func (r *rig) send(request *http.Request, status int, texts ...string) (answer m
 		return nil
 	}
 	defer response.Body.Close()
-	body := must(io.ReadAll(response.Body))
+	body := testenv.Must(io.ReadAll(response.Body))
 	if err := conforms(request, response, body); err != nil {
 		r.Errorf("%s %s departs from openapi.json: %v", request.Method, request.URL.Path, err)
 	}
@@ -159,7 +152,7 @@ type fakeDoor struct {
 
 func (d *fakeDoor) View(context.Context) (kiosk.View, error) {
 	time.Sleep(50 * time.Millisecond)
-	picture := must(preprocess.Decode(ada)).Image()
+	picture := testenv.Must(preprocess.Decode(ada)).Image()
 	face := kiosk.Sighting{Box: picture.Bounds().Inset(10), Label: infer.Unknown, State: kiosk.Denied}
 	if d.granted.Load() {
 		face.State = kiosk.Granted

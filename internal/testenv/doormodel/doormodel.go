@@ -1,4 +1,4 @@
-// Package doormodel gives tests a face model, imported from the shared networks once in each process.
+// Package doormodel gives tests a face model, imported from the test data's networks once in each process.
 package doormodel
 
 import (
@@ -40,7 +40,7 @@ var Bytes = sync.OnceValues(func() ([]byte, error) {
 	return modelfmt.Encode(model)
 })
 
-// Path writes the model into the test's temporary folder. It skips the test without the shared networks, or under -short.
+// Path writes the model into the test's temporary folder. It skips the test without the test data's networks, or under -short.
 func Path(t testing.TB) string {
 	t.Helper()
 	if testenv.Shared(t, Detector); testing.Short() {
