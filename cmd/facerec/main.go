@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"facerec/internal/hint"
+	"facerec/internal/kiosk/private"
 )
 
 // version is set when a release is built.
@@ -50,6 +51,7 @@ func usagef(c *cli.Context, format string, args ...any) error {
 }
 
 func main() {
+	private.HideArguments()
 	app := newApp()
 	args, err := flagsFirst(app.Commands, os.Args)
 	if err == nil {
