@@ -59,8 +59,8 @@ type judge struct {
 	searches, embeddings int64
 }
 
-// defaultMinFace suits someone within about 1.2 m of a camera with an ordinary lens.
-func defaultMinFace(size image.Point) int { return max(40, min(size.X, size.Y)/8) }
+// DefaultMinFace suits someone within about 1.2 m of a camera with an ordinary lens.
+func DefaultMinFace(size image.Point) int { return max(40, min(size.X, size.Y)/8) }
 
 // step takes the next frame, and returns the event that it brings about, if any.
 func (j *judge) step(frame *preprocess.Frame, now time.Time) (Event, bool, error) {
@@ -78,7 +78,7 @@ func (j *judge) step(frame *preprocess.Frame, now time.Time) (Event, bool, error
 	j.gate.settle()
 	j.searched, j.eager = now, false
 	j.searches++
-	faces, err := j.recognizer.Find(frame, cmp.Or(j.minFace, defaultMinFace(j.size)))
+	faces, err := j.recognizer.Find(frame, cmp.Or(j.minFace, DefaultMinFace(j.size)))
 	if err != nil {
 		return Event{}, false, err
 	}

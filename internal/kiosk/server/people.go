@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"facerec/infer"
+	"facerec/internal/kiosk"
 	"facerec/internal/roster"
 	"facerec/preprocess"
 	"facerec/store"
@@ -229,8 +231,10 @@ func (s *Server) takeShots(q *request) ([]roster.Photo, error) {
 		if err != nil {
 			return nil, err
 		}
+		// Whoever is too far away for the door is a passer-by.
+		minFace := cmp.Or(s.MinFace, kiosk.DefaultMinFace(view.Image.Bounds().Size()))
 		err = s.limits.withSession(q.Context(), func(session *infer.Session) error {
-			photos[i] = roster.Examine(session, "shot "+strconv.Itoa(i+1), preprocess.FromImage(view.Image), s.MinFace)
+			photos[i] = roster.Examine(session, "shot "+strconv.Itoa(i+1), preprocess.FromImage(view.Image), minFace)
 			return nil
 		})
 		if err != nil {
