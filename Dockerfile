@@ -8,7 +8,7 @@ COPY . .
 ARG GOFLAGS=-trimpath
 ARG TARGETOS TARGETARCH TARGETVARIANT TAGS VERSION
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH GOARM=$([ "$TARGETVARIANT" = v6 ] && echo 6 || echo 7) go build -buildvcs=false -tags "$TAGS" -ldflags "-s -w -X main.version=$VERSION" -o "${ROOT:-/image}/facerec" ./cmd/facerec
-RUN root=${ROOT:-/image} && install -d -m 1777 "$root/tmp" && install -d -o 65532 -g 65532 "$root/data" && install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt"
+RUN root=${ROOT:-/image} && install -d -m 1777 "$root/tmp" && install -d -o 65532 -g 65532 "$root/data" && install -D -m 644 /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/ca-certificates.crt" && install -d "$root/usr/share" && cp -r /usr/share/zoneinfo "$root/usr/share"
 
 FROM scratch
 COPY --from=build /image /
