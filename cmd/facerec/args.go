@@ -77,3 +77,20 @@ func names(list []*cli.Command) []string {
 	}
 	return visible
 }
+
+// repeated collects a flag's values. The cli package's own kind would split a pipeline or a name at its commas.
+type repeated []string
+
+func (r *repeated) Set(value string) error {
+	*r = append(*r, value)
+	return nil
+}
+
+func (r *repeated) String() string { return strings.Join(*r, " ") }
+
+func noArguments(c *cli.Context) error {
+	if c.NArg() > 0 {
+		return usagef(c, "%s takes no arguments", c.Command.Name)
+	}
+	return nil
+}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/signal"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -166,4 +168,11 @@ func (d *door) warn(err error) {
 		d.warned = time.Now()
 		d.log.warn(fmt.Errorf("%s: %w", d.camera.Name(), err))
 	}
+}
+
+// untilSignal returns a context that SIGINT or SIGTERM ends. A second signal ends the program at once.
+func untilSignal(c *cli.Context) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(c.Context, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
 }

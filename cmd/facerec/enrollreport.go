@@ -54,7 +54,7 @@ func (r *enrolReport) count(name string, v roster.Verdict) result {
 	}
 	line := result{Source: v.Source, answer: answer{Label: name, Score: score(v.Score)}}
 	if r.boxes {
-		line.Faces = []answer{{Label: name, Score: line.Score, Box: []int{v.Box.Min.X, v.Box.Min.Y, v.Box.Dx(), v.Box.Dy()}}}
+		line.Faces = []answer{{Label: name, Score: line.Score, Box: boxOf(v.Box)}}
 	}
 	return line
 }
@@ -68,7 +68,7 @@ func (r *enrolReport) summary() string {
 	}
 	people := func(names []string) string {
 		if len(names) > 5 {
-			return fmt.Sprintf("%d people", len(names))
+			return countOfPeople(len(names))
 		}
 		return strings.Join(names, ", ")
 	}

@@ -10,8 +10,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"facerec/internal/hint"
-	"facerec/internal/roster"
 	"facerec/store"
 )
 
@@ -49,56 +47,12 @@ func init() {
 	})
 }
 
-// openGallery opens the configured gallery. With the zero model it accepts any, so that people can be
-// listed, exported and erased after their model is gone.
-func openGallery(c *cli.Context, model store.Model) (*store.Gallery, error) {
-	path, err := galleryPath(c)
-	if err != nil {
-		return nil, err
-	}
-	return store.Open(path, store.Options{Model: model, KeyFile: galleryKeyFile(c)})
-}
-
-func openExistingGallery(c *cli.Context, model store.Model) (*store.Gallery, error) {
-	gallery, err := openGallery(c, model)
-	if err != nil {
-		return nil, err
-	}
-	return gallery, gallery.View(func(v *store.View) error {
-		if !v.Exists() {
-			return noGalleryAt(gallery.Path())
-		}
-		return nil
-	})
-}
-
-var errNoGallery = errors.New("there is no gallery")
-
-func noGalleryAt(path string) error {
-	return hint.Errorf("`facerec enroll` makes one; --gallery names another", "%w at %s", errNoGallery, path)
-}
-
-func configuredBinding(c *cli.Context) (store.Model, error) {
-	model, err := openModel(c)
-	if err != nil {
-		return store.Model{}, err
-	}
-	return roster.Binding(model)
-}
-
 func changeGallery(c *cli.Context, change func(*store.Tx) error) error {
 	gallery, err := openExistingGallery(c, store.Model{})
 	if err != nil {
 		return err
 	}
 	return gallery.Update(change)
-}
-
-func noArguments(c *cli.Context) error {
-	if c.NArg() > 0 {
-		return usagef(c, "%s takes no arguments", c.Command.Name)
-	}
-	return nil
 }
 
 func listPeople(c *cli.Context) error {
@@ -265,11 +219,4 @@ func checkGallery(c *cli.Context) error {
 	}
 	_, err = fmt.Printf("ok: %s, %d expired, model %.12s\n", countOfPeople(report.People), report.Expired, printable(report.Model))
 	return err
-}
-
-func countOfPeople(n int) string {
-	if n == 1 {
-		return "1 person"
-	}
-	return fmt.Sprintf("%d people", n)
 }

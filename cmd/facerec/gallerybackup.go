@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/urfave/cli/v2"
@@ -18,14 +17,8 @@ import (
 	"facerec/store"
 )
 
-// nameList is a flag that may be repeated. Unlike the cli package's own, it keeps commas.
-type nameList []string
-
-func (n *nameList) Set(name string) error { *n = append(*n, name); return nil }
-func (n *nameList) String() string        { return strings.Join(*n, ", ") }
-
 func exportCommand() *cli.Command {
-	var only nameList
+	var only repeated
 	return &cli.Command{
 		Name: "export", Usage: "write a backup that outlives the gallery's key", ArgsUsage: "[FILE]",
 		Description: `Without FILE it goes to stdout. It is encrypted under a passphrase, in the age format.

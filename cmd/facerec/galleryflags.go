@@ -104,3 +104,40 @@ func details(c *cli.Context) (store.Details, error) {
 	}
 	return d, nil
 }
+
+// openGallery opens the configured gallery. With the zero model it accepts any, so that people can be
+// listed, exported and erased after their model is gone.
+func openGallery(c *cli.Context, model store.Model) (*store.Gallery, error) {
+	path, err := galleryPath(c)
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(path, store.Options{Model: model, KeyFile: galleryKeyFile(c)})
+}
+
+func openExistingGallery(c *cli.Context, model store.Model) (*store.Gallery, error) {
+	gallery, err := openGallery(c, model)
+	if err != nil {
+		return nil, err
+	}
+	return gallery, gallery.View(func(v *store.View) error {
+		if !v.Exists() {
+			return noGalleryAt(gallery.Path())
+		}
+		return nil
+	})
+}
+
+var errNoGallery = errors.New("there is no gallery")
+
+func noGalleryAt(path string) error {
+	return hint.Errorf("`facerec enroll` makes one; --gallery names another", "%w at %s", errNoGallery, path)
+}
+
+func configuredBinding(c *cli.Context) (store.Model, error) {
+	model, err := openModel(c)
+	if err != nil {
+		return store.Model{}, err
+	}
+	return roster.Binding(model)
+}

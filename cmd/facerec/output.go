@@ -141,3 +141,10 @@ func (p *printer) status() error {
 	}
 	return nil
 }
+
+func countOfPeople(n int) string {
+	if n == 1 {
+		return "1 person"
+	}
+	return fmt.Sprintf("%d people", n)
+}

@@ -39,16 +39,6 @@ Examples:
 	})
 }
 
-// repeated collects a flag's values. The cli package's own kind would split a pipeline at its commas.
-type repeated []string
-
-func (r *repeated) Set(value string) error {
-	*r = append(*r, value)
-	return nil
-}
-
-func (r *repeated) String() string { return strings.Join(*r, " ") }
-
 // trainingFlags are shared by train and eval.
 func trainingFlags() []cli.Flag {
 	return []cli.Flag{
