@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"image"
 
 	"github.com/urfave/cli/v2"
@@ -15,7 +16,10 @@ type faceJudge func(*infer.Session, *preprocess.Frame, infer.Face) (answer, erro
 // reportPictures prints a result for each picture of the INPUT arguments, and adds it to the album unless that is nil.
 func reportPictures(c *cli.Context, model *infer.Model, album *album, judge faceJudge) error {
 	minFace, out := c.Int("min-face"), newPrinter(c)
+	workers := newCrew(model)
 	judgePicture := func(session *infer.Session, p picture) (result, error) {
+		workers.busy.Add(1)
+		defer workers.busy.Add(-1)
 		defer p.encoded.Release()
 		frame, err := p.decode()
 		if err != nil {
@@ -25,7 +29,7 @@ func reportPictures(c *cli.Context, model *infer.Model, album *album, judge face
 		if err != nil {
 			return result{}, err
 		}
-		r, err := judge.all(model, session, frame, faces)
+		r, err := judge.all(workers, session, frame, faces)
 		if err == nil && album != nil {
 			err = album.add(p.source, frame, r)
 		}
@@ -49,19 +53,17 @@ func reportPictures(c *cli.Context, model *infer.Model, album *album, judge face
 }
 
 // all answers for each face in a frame, or for the whole frame where the model has no detector.
-func (judge faceJudge) all(model *infer.Model, session *infer.Session, frame *preprocess.Frame, faces []infer.Face) (result, error) {
-	answers := make([]answer, len(faces))
-	for i, face := range faces {
-		var err error
-		if answers[i], err = judge(session, frame, face); err != nil {
-			return result{}, err
-		}
+func (judge faceJudge) all(workers *crew, session *infer.Session, frame *preprocess.Frame, faces []infer.Face) (result, error) {
+	answers, errs := make([]answer, len(faces)), make([]error, len(faces))
+	workers.share(session, len(faces), func(session *infer.Session, i int) { answers[i], errs[i] = judge(session, frame, faces[i]) })
+	if err := cmp.Or(errs...); err != nil {
+		return result{}, err
 	}
 	r := result{answer: answer{Label: infer.NoFace}}
 	if len(answers) > 0 {
 		r.answer = answers[0]
 	}
-	if model.HasDetector() {
+	if workers.model.HasDetector() {
 		for i, face := range faces {
 			answers[i].Box = boxOf(face.Box)
 		}

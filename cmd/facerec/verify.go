@@ -76,5 +76,5 @@ func verifyPicture(c *cli.Context, people *roster.Roster, name string, p picture
 		return result{}, err
 	}
 	match := func(embedding []float32) (roster.Match, error) { return people.Verify(name, embedding, policy(c)) }
-	return recogniser(model.HasLiveness(), match).all(model, session, frame, faces[:min(1, len(faces))])
+	return recogniser(model.HasLiveness(), match).all(newCrew(model), session, frame, faces[:min(1, len(faces))])
 }
