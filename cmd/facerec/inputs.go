@@ -62,6 +62,7 @@ func pictures(inputs []string) iter.Seq[picture] {
 }
 
 func picturesOnStdin(yield func(picture) bool) {
+	widenPipe(os.Stdin)
 	stream := preprocess.NewStream(os.Stdin, preprocess.StreamOptions{})
 	for index := 0; ; index++ {
 		encoded, err := stream.Next()
