@@ -129,6 +129,7 @@ type sampleLine struct {
 	y, yStep, yLast              float32
 	xLastCell, xBytes            int32
 	yLastCell, yBytes            int32
+	offsets                      [pictureBlock]int32 //nolint:unused // only the assembly uses it
 }
 
 // Interpolate sets dst[i] to the bilinear value at (x+i*dx, y+i*dy), repeating the plane's edges outward.

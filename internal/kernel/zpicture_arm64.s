@@ -11,22 +11,24 @@ TEXT ·blendRowsAsm(SB), NOSPLIT, $0-80
 	MOVD dst_len+8(FP), R1
 	MOVD src_base+24(FP), R2
 	MOVD stride+48(FP), R3
+	MOVD weights_len+64(FP), R4
+	WORD $0x9b037c84 // mul x4, x4, x3
 	WORD $0xf1004021 // subs x1, x1, #16
 	BLT done2
 loop1:
-	MOVD R2, R4
-	MOVD weights_base+56(FP), R5
-	MOVD weights_len+64(FP), R6
+	MOVD R2, R5
+	MOVD weights_base+56(FP), R6
+	MOVD weights_len+64(FP), R7
 	WORD $0x6f00e400 // movi v0.2d, #0
 	WORD $0x6f00e401 // movi v1.2d, #0
 	WORD $0x6f00e402 // movi v2.2d, #0
 	WORD $0x6f00e403 // movi v3.2d, #0
-	WORD $0xf10004c6 // subs x6, x6, #1
+	WORD $0xf10004e7 // subs x7, x7, #1
 	BLT done4
 loop3:
-	FMOVS (R5), F8
+	FMOVS (R6), F8
 	WORD $0x4e040508 // dup v8.4s, v8.s[0]
-	WORD $0x3dc00084 // ldr q4, [x4, #0]
+	WORD $0x3dc000a4 // ldr q4, [x5, #0]
 	WORD $0x6f08a486 // uxtl2 v6.8h, v4.16b
 	WORD $0x2f08a484 // uxtl v4.8h, v4.8b
 	WORD $0x6f10a485 // uxtl2 v5.4s, v4.8h
@@ -37,16 +39,17 @@ loop3:
 	WORD $0x4e21d8a5 // scvtf v5.4s, v5.4s
 	WORD $0x4e21d8c6 // scvtf v6.4s, v6.4s
 	WORD $0x4e21d8e7 // scvtf v7.4s, v7.4s
+	WORD $0xf8a468a2 // prfm pldl2keep, [x5, x4]
 	WORD $0x4e24cd00 // fmla v0.4s, v8.4s, v4.4s
 	WORD $0x4e25cd01 // fmla v1.4s, v8.4s, v5.4s
 	WORD $0x4e26cd02 // fmla v2.4s, v8.4s, v6.4s
 	WORD $0x4e27cd03 // fmla v3.4s, v8.4s, v7.4s
-	WORD $0x8b030084 // add x4, x4, x3
-	WORD $0x910010a5 // add x5, x5, #4
-	WORD $0xf10004c6 // subs x6, x6, #1
+	WORD $0x8b0300a5 // add x5, x5, x3
+	WORD $0x910010c6 // add x6, x6, #4
+	WORD $0xf10004e7 // subs x7, x7, #1
 	BGE loop3
 done4:
-	WORD $0x910004c6 // add x6, x6, #1
+	WORD $0x910004e7 // add x7, x7, #1
 	WORD $0x3d800000 // str q0, [x0, #0]
 	WORD $0x3d800401 // str q1, [x0, #16]
 	WORD $0x3d800802 // str q2, [x0, #32]
@@ -60,26 +63,27 @@ done2:
 	WORD $0xf1001021 // subs x1, x1, #4
 	BLT done6
 loop5:
-	MOVD R2, R4
-	MOVD weights_base+56(FP), R5
-	MOVD weights_len+64(FP), R6
+	MOVD R2, R5
+	MOVD weights_base+56(FP), R6
+	MOVD weights_len+64(FP), R7
 	WORD $0x6f00e400 // movi v0.2d, #0
-	WORD $0xf10004c6 // subs x6, x6, #1
+	WORD $0xf10004e7 // subs x7, x7, #1
 	BLT done8
 loop7:
-	FMOVS (R5), F2
+	FMOVS (R6), F2
 	WORD $0x4e040442 // dup v2.4s, v2.s[0]
-	WORD $0xbd400081 // ldr s1, [x4]
+	WORD $0xbd4000a1 // ldr s1, [x5]
 	WORD $0x2f08a421 // uxtl v1.8h, v1.8b
 	WORD $0x2f10a421 // uxtl v1.4s, v1.4h
 	WORD $0x4e21d821 // scvtf v1.4s, v1.4s
+	WORD $0xf8a468a2 // prfm pldl2keep, [x5, x4]
 	WORD $0x4e21cc40 // fmla v0.4s, v2.4s, v1.4s
-	WORD $0x8b030084 // add x4, x4, x3
-	WORD $0x910010a5 // add x5, x5, #4
-	WORD $0xf10004c6 // subs x6, x6, #1
+	WORD $0x8b0300a5 // add x5, x5, x3
+	WORD $0x910010c6 // add x6, x6, #4
+	WORD $0xf10004e7 // subs x7, x7, #1
 	BGE loop7
 done8:
-	WORD $0x910004c6 // add x6, x6, #1
+	WORD $0x910004e7 // add x7, x7, #1
 	WORD $0x3d800000 // str q0, [x0, #0]
 	WORD $0x91004000 // add x0, x0, #16
 	WORD $0x91001042 // add x2, x2, #4

@@ -1,5 +1,7 @@
 package main
 
+import "fmt"
+
 func init() {
 	families = append(families, family{name: "picture", emit: func(a *asm) {
 		emitBlendRows(a)
@@ -38,6 +40,13 @@ func loadBytes(a *asm, vecs []vec, from reg) {
 func emitBlendRows(a *asm) {
 	a.Func("blendRows(dst []float32, src []byte, stride int, weights []float32)", func() {
 		dst, n, src, stride := a.Arg("dst_base"), a.Arg("dst_len"), a.Arg("src_base"), a.Arg("stride")
+		// A frame is seldom in the cache, and the next call reads the rows below these.
+		below := a.Arg("weights_len")
+		if a.neon {
+			a.ARM("mul %s, %[1]s, %s", below, stride)
+		} else {
+			a.X86("IMULQ %s, %s", stride, below)
+		}
 		for _, width := range []int{4, 1} {
 			a.While(n, width*a.Lanes(), func() {
 				sums, samples := a.Vecs(width), a.Vecs(width)
@@ -46,6 +55,11 @@ func emitBlendRows(a *asm) {
 				a.While(rows, 1, func() {
 					weight := a.Splat("(" + weights.goName() + ")")
 					loadBytes(a, samples, row)
+					if a.neon {
+						a.ARM("prfm pldl2keep, [%s, %s]", row, below)
+					} else {
+						a.X86("PREFETCHT1 (%s)(%s*1)", row, below)
+					}
 					for i, sum := range sums {
 						a.MulAdd(sum, weight, samples[i])
 					}
@@ -115,10 +129,33 @@ func emitBlendColumns(a *asm) {
 		}
 		long := a.NewLabel("long")
 		a.JumpIf(taps, "GT", 4, long)
+		if !a.neon {
+			a.While(n, 8, func() { blendEightColumns(a, dst, src, starts, weights) })
+		}
 		loop(false) // It leaves nothing for the next loop.
 		a.Label(long)
 		loop(true)
 	})
+}
+
+// blendEightColumns makes eight outputs of four taps, two to a vector.
+func blendEightColumns(a *asm, dst, src, starts, weights reg) {
+	sums := a.Vecs(4)
+	for i, sum := range sums {
+		a.X86("MOVL %d(%s), %s", 8*i, starts, a.Temp())
+		a.X86("VMOVUPS (%s)(%s*4), %s", src, a.Temp(), sum.Named("X"))
+		a.X86("MOVL %d(%s), %s", 8*i+4, starts, a.Temp())
+		a.X86("VINSERTF128 $1, (%s)(%s*4), %s, %[3]s", src, a.Temp(), sum)
+		a.X86("VMULPS %d(%s), %s, %[3]s", 32*i, weights, sum)
+	}
+	// The lower half gets the even outputs, and the upper half the odd.
+	all := foldFour(sums, func(d, x, y vec) { a.Op("VHADDPS", "", d, x, y) })
+	a.X86("VPERMPD $0xd8, %s, %[1]s", all)
+	a.X86("VPERMILPS $0xd8, %s, %[1]s", all)
+	a.Store(all, dst, 0)
+	a.Advance(dst, 32)
+	a.Advance(starts, 32)
+	a.Advance(weights, 128)
 }
 
 func emitYCbCrToRGB(a *asm) {
@@ -217,11 +254,11 @@ func emitInterpolate(a *asm) {
 				a.Add(index, index, lanes)
 				v := a.Vecs(4)
 				if adjacent {
-					gather(a, []vec{v[0], v[3]}, []reg{corners[0], corners[3]}, offset)
+					gather(a, []vec{v[0], v[3]}, []reg{corners[0], corners[3]}, offset, l)
 					pickByte(a, v[1], v[0], 1, lowByte)
 					pickByte(a, v[2], v[3], 2, lowByte)
 				} else {
-					gather(a, v, corners, offset)
+					gather(a, v, corners, offset, l)
 					pickByte(a, v[1], v[1], 0, lowByte)
 					pickByte(a, v[2], v[2], 3, lowByte)
 				}
@@ -245,14 +282,22 @@ func emitInterpolate(a *asm) {
 	})
 }
 
-// gather fills each vector with the words at the lanes of offsets from its base.
-func gather(a *asm, vecs []vec, bases []reg, offsets vec) {
+// gather fills each vector with the words at the lanes of offsets from its base. On amd64 the offsets
+// pass through the sampleLine l, as single loads are faster than VPGATHERDD on a Zen.
+func gather(a *asm, vecs []vec, bases []reg, offsets vec, l reg) {
 	if !a.neon {
-		mask := a.Vec()
-		for i, v := range vecs {
-			a.Zero(v)
-			a.X86("VPCMPEQD %s, %[1]s, %[1]s", mask)
-			a.X86("VPGATHERDD %s, (%s)(%s*1), %s", mask, bases[i], offsets, v)
+		word := a.Vec()
+		a.X86("VMOVDQU %s, %s", offsets, a.Field(l, "sampleLine_offsets"))
+		for lane := range a.Lanes() {
+			a.X86("MOVL %s, %s", a.Field(l, fmt.Sprintf("sampleLine_offsets+%d", 4*lane)), a.Temp())
+			for i, v := range vecs {
+				if lane == 0 {
+					a.X86("VPBROADCASTD (%s)(%s*1), %s", bases[i], a.Temp(), v)
+					continue
+				}
+				a.X86("VPBROADCASTD (%s)(%s*1), %s", bases[i], a.Temp(), word)
+				a.X86("VPBLENDD $%d, %s, %s, %[3]s", 1<<lane, word, v)
+			}
 		}
 		return
 	}
