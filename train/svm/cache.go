@@ -22,7 +22,10 @@ type slot struct {
 // reset empties the cache, for a matrix of n rows and a budget of so many values.
 func (c *rowCache) reset(n, budget int) {
 	count := min(n, max(budget/n, 2*wholeRows))
-	kernel.Sized(&c.values, count*n)
+	if size := count * n; cap(c.values) < size { // with room for the next matrix, which is often a little larger
+		c.values = make([]float32, max(size, min(budget, size+size/4)))
+	}
+	c.values = c.values[:count*n]
 	kernel.Sized(&c.slotOf, n)
 	kernel.Sized(&c.slots, count)
 	for i := range c.slotOf {

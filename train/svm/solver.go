@@ -32,6 +32,8 @@ type solver struct {
 	shrunk *solver
 	// isShrunk is true while that is being solved.
 	isShrunk bool
+	// moved are the variables that it changed, and whose rows the whole gradient still needs.
+	moved []int
 	// mostAtOnce, unless 0, is the size beyond which a problem is solved in parts.
 	mostAtOnce int
 	urges      []float32
@@ -165,9 +167,15 @@ func (s *solver) solveActive(ctx context.Context, steps int) int {
 	defer func() { s.isShrunk = false }()
 	steps = sub.solve(ctx, steps)
 	for k, i := range s.active {
+		if sub.beta[k] != s.beta[i] {
+			s.moved = append(s.moved, i)
+		}
+	}
+	for k, i := range s.active {
 		if change := sub.beta[k] - s.beta[i]; change != 0 {
 			kernel.Axpy(s.gradient, float32(-change), s.row(i))
 			s.set(i, sub.beta[k])
+			s.moved = s.moved[1:]
 		}
 	}
 	for k, i := range s.active {

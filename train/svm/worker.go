@@ -154,6 +154,14 @@ func (w *worker) choose(i int) {
 		}
 		return
 	}
+	if len(w.moved) > 0 { // no guess is needed
+		for _, j := range w.moved[1:] {
+			if len(w.wanted) < batch && !w.cache.has(j) {
+				w.wanted = append(w.wanted, j)
+			}
+		}
+		return
+	}
 	if w.x.Cols <= narrow && batch == tile {
 		return // choosing would cost more than computing
 	}
@@ -164,6 +172,9 @@ func (w *worker) choose(i int) {
 	}
 	for j := range candidates {
 		if w.isShrunk {
+			if w.shrunk.cache.has(j) {
+				continue
+			}
 			j = w.active[j]
 		}
 		g := w.gradient[j]
