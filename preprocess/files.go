@@ -118,13 +118,16 @@ func (s *fileStream) lookAhead() (ahead []Encoded, sequence bool) {
 // whatever it holds, so that damage is reported. Hidden files and system folders are skipped.
 // Symbolic links are followed, except to a folder that holds the link or has been walked.
 // A root that is no folder is yielded as it is.
-func Walk(root string) iter.Seq2[string, error] {
+func Walk(root string) iter.Seq2[string, error] { return WalkFor(root, NamedLikePicture, holdsPicture) }
+
+// WalkFor is Walk for another kind of file, which is told by its name or else by its content.
+func WalkFor(root string, named func(path string) bool, holds func(path string) (bool, error)) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		if info, err := os.Stat(root); err != nil || !info.IsDir() {
 			yield(root, withoutPath(err))
 			return
 		}
-		w := walker{yield, map[string]bool{}}
+		w := walker{yield, named, holds, map[string]bool{}}
 		w.folder(root, "", false)
 	}
 }
@@ -146,6 +149,8 @@ var (
 
 type walker struct {
 	yield  func(string, error) bool
+	named  func(path string) bool
+	holds  func(path string) (bool, error)
 	walked map[string]bool // by real path
 }
 
@@ -176,7 +181,7 @@ func (w walker) folder(path, realParent string, isLink bool) bool {
 }
 
 func (w walker) entry(path, realParent string, mode os.FileMode) bool {
-	named := NamedLikePicture(path)
+	named := w.named(path)
 	isLink := mode&os.ModeSymlink != 0
 	if isLink {
 		target, err := os.Stat(path)
@@ -193,8 +198,8 @@ func (w walker) entry(path, realParent string, mode os.FileMode) bool {
 	case named:
 		return w.yield(path, nil)
 	}
-	isPicture, err := holdsPicture(path)
-	return !isPicture && err == nil || w.yield(path, withoutPath(err))
+	wanted, err := w.holds(path)
+	return !wanted && err == nil || w.yield(path, withoutPath(err))
 }
 
 func holdsPicture(path string) (bool, error) {

@@ -163,7 +163,7 @@ func noteMisses(ctx context.Context, data fit.Data, threshold float64) {
 		}
 	}
 	if missed*4 > len(data.Y) {
-		fit.Notef(ctx, "to keep strangers out, this model calls %d%% of its own training pictures unknown; try --preset face, or --subject things if they are not faces",
+		fit.Notef(ctx, "to keep strangers out, this model calls %d%% of its own training pictures unknown; cropped faces need --preset face, and other pictures --preset texture or --subject things",
 			100*missed/len(data.Y))
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -76,20 +77,36 @@ func load(path string, readTable func(io.Reader) (*table.Table, error)) (*Datase
 
 const folderForm = "put each class's pictures in a subfolder named after it"
 
+var splitName = regexp.MustCompile(`(?i)^(train(ing)?|test(ing)?|val(id(ation)?)?)([ _-]?(set|data))?$`)
+
 func loadFolder(root string) (*Dataset, error) {
 	entries, err := os.ReadDir(root)
 	if err != nil {
 		return nil, err
 	}
 	d := &Dataset{Input: modelfmt.Input{Kind: modelfmt.Picture}}
+	var loose []string
+	nestedSplits := 0
 	for _, entry := range entries {
 		folder := filepath.Join(root, entry.Name())
-		if info, err := os.Stat(folder); err != nil || !info.IsDir() || preprocess.IsJunk(entry.Name()) {
+		info, err := os.Stat(folder)
+		if err != nil || preprocess.IsJunk(entry.Name()) {
+			continue
+		}
+		if !info.IsDir() {
+			if preprocess.NamedLikePicture(entry.Name()) {
+				loose = append(loose, entry.Name())
+			}
 			continue
 		}
 		paths, err := PicturesIn(folder)
 		if err != nil {
 			return nil, hint.Errorf("add pictures to it, or remove the folder", "class %q: %w", entry.Name(), err)
+		}
+		if splitName.MatchString(entry.Name()) && filepath.Dir(paths[0]) != folder {
+			if nestedSplits++; nestedSplits > 1 {
+				return nil, hint.Errorf("give the folder of training classes as DATA; eval takes the other with --test", "the subfolders of %s, such as %s, are splits of the data and not classes", root, entry.Name())
+			}
 		}
 		d.Paths = append(d.Paths, paths...)
 		d.Labels = append(d.Labels, slices.Repeat([]string{norm.NFC.String(strings.ToValidUTF8(entry.Name(), "\ufffd"))}, len(paths))...)
@@ -97,7 +114,10 @@ func loadFolder(root string) (*Dataset, error) {
 	if len(d.Paths) == 0 {
 		return nil, hint.Errorf(folderForm, "%s has no class folders", root)
 	}
-	return d, nil
+	if len(loose) > 0 {
+		d.Notes = append(d.Notes, fmt.Sprintf("pictures outside the class folders are left out: %d in %s, such as %s", len(loose), root, loose[0]))
+	}
+	return d, table.CheckSpellings(d.Labels)
 }
 
 // PicturesIn lists the pictures under a folder, of which there must be some.

@@ -50,7 +50,7 @@ func runImport(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := checkWritable(c.String("output")); err != nil {
+	if err := checkWritable(c, c.String("output")); err != nil {
 		return err
 	}
 	sources := []**importer.Source{&options.Detector, &options.Embedder, &options.Liveness, &options.Features}

@@ -43,7 +43,7 @@ func runPull(c *cli.Context) error {
 		path, err = output, nil
 	}
 	if err == nil {
-		err = checkWritable(path)
+		err = checkWritable(c, path)
 	}
 	if err != nil {
 		return err

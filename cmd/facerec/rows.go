@@ -9,8 +9,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"facerec/infer"
+	"facerec/internal/hint"
 	"facerec/internal/table"
 	"facerec/modelfmt"
+	"facerec/preprocess"
 )
 
 // rows are consecutive rows of one table, or the reason why it can't be read further.
@@ -23,11 +25,24 @@ type rows struct {
 func tableRows(inputs []string, columns modelfmt.Input) iter.Seq[rows] {
 	return func(yield func(rows) bool) {
 		for _, input := range orStdin(inputs) {
-			if !yieldTable(input, columns, yield) {
+			empty := true
+			for path, err := range tablesAt(input) {
+				if empty = false; err != nil && !yield(rows{source: path, err: err}) || err == nil && !yieldTable(path, columns, yield) {
+					return
+				}
+			}
+			if empty && !yield(rows{source: input, err: hint.Errorf("this model takes table rows", "there is no table")}) {
 				return
 			}
 		}
 	}
+}
+
+func tablesAt(input string) iter.Seq2[string, error] {
+	if info, err := os.Stat(input); input == "-" || err != nil || !info.IsDir() {
+		return func(yield func(string, error) bool) { yield(input, nil) }
+	}
+	return preprocess.WalkFor(input, table.NamedLikeTable, table.HoldsRows)
 }
 
 func yieldTable(source string, columns modelfmt.Input, yield func(rows) bool) bool {

@@ -53,7 +53,7 @@ func saveModel(c *cli.Context, path string, model *modelfmt.Model) error {
 		if _, err := w.Write(data); err != nil {
 			return err
 		}
-		return atomicfile.WriteBytes(path+".bak", 0o644, old)
+		return atomicfile.WriteBytes(path+".bak", modeOf(path), old)
 	})
 	if err == nil {
 		notef("kept the old file as %s.bak", path)
@@ -100,6 +100,14 @@ func writeFile(path string, data []byte) error {
 	})
 }
 
+// modeOf keeps a file as private as its owner made it: a trained model holds people's templates.
+func modeOf(path string) fs.FileMode {
+	if info, err := os.Stat(path); err == nil {
+		return info.Mode().Perm()
+	}
+	return 0o644
+}
+
 // fillFile holds Ctrl-C back while a partial file exists.
 func fillFile(path string, fill func(io.Writer) error) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
@@ -107,7 +115,7 @@ func fillFile(path string, fill func(io.Writer) error) error {
 	}
 	held := make(chan os.Signal, 1)
 	signal.Notify(held, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := atomicfile.Write(path, 0o644, fill)
+	err := atomicfile.Write(path, modeOf(path), fill)
 	signal.Stop(held)
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = hint.Errorf("make room, or write to another place", "cannot write %s: %w", path, cause.Err)
@@ -119,9 +127,14 @@ func fillFile(path string, fill func(io.Writer) error) error {
 }
 
 // checkWritable finds a wrong output path before the long work, not after it.
-func checkWritable(path string) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return hint.Errorf("name a file", "%s is a folder or a device", path)
+func checkWritable(c *cli.Context, path string) error {
+	if path == "-" {
+		return usagef(c, "a model is written to a file, not to stdout")
+	}
+	if info, err := os.Stat(path); err == nil {
+		if err := checkReplaceable(c, path, info); err != nil {
+			return err
+		}
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -131,4 +144,32 @@ func checkWritable(path string) error {
 		return hint.Errorf("name a file in a folder that you can write to", "%s: %w", path, errors.Unwrap(err))
 	}
 	return errors.Join(probe.Close(), os.Remove(probe.Name()))
+}
+
+func checkReplaceable(c *cli.Context, path string, info fs.FileInfo) error {
+	if !info.Mode().IsRegular() {
+		return hint.Errorf("name a file", "%s is a folder or a device", path)
+	}
+	gallery, _ := galleryPath(c)
+	for _, name := range []string{c.Args().First(), gallery, gallery + ".key"} {
+		if other, err := os.Stat(name); err == nil && os.SameFile(info, other) {
+			return hint.Errorf("write to another file", "the model would overwrite %s", name)
+		}
+	}
+	if isOtherFile(path+".bak") && !c.Bool("force") {
+		return hint.Errorf("move it away, or pass --force", "%s.bak is no model, and would be lost", path)
+	}
+	return nil
+}
+
+// isOtherFile reports whether a file holds something else than a model, whole or damaged.
+func isOtherFile(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || info.Size() == 0 {
+		return false
+	}
+	file, err := modelfmt.Open(path)
+	if err == nil {
+		err = file.Close()
+	}
+	return errors.Is(err, modelfmt.ErrNotModel)
 }

@@ -21,6 +21,14 @@ func init() {
 		}
 		write(ts, args[0], joined.String())
 	}
+	// private FILE... checks that only the owner may use them.
+	scriptCommands["private"] = func(ts *testscript.TestScript, _ bool, args []string) {
+		for _, name := range args {
+			if info, err := os.Stat(ts.MkAbs(name)); err != nil || info.Mode().Perm() != 0o600 {
+				ts.Fatalf("%s is missing, or open to others", name)
+			}
+		}
+	}
 	// half FROM TO copies a file's first half.
 	scriptCommands["half"] = func(ts *testscript.TestScript, _ bool, args []string) {
 		data := ts.ReadFile(args[0])

@@ -76,6 +76,9 @@ func readTrainingJob(c *cli.Context) (*trainingJob, error) {
 		return nil, err
 	}
 	kind := job.data.Input.Kind
+	if c.IsSet("label") && kind != modelfmt.Table {
+		return nil, usagef(c, "--label names a table's column, and a folder's classes are its subfolders")
+	}
 	if path := c.String("backbone"); path != "" {
 		backbone, err := openModelAt(path)
 		if err != nil {
@@ -120,7 +123,7 @@ func runTrain(c *cli.Context) error {
 	if len(job.pipelines) > 1 {
 		return usageError{hint.Errorf("`facerec eval` compares several", "train takes one preset or pipeline")}
 	}
-	if err := checkWritable(output); err != nil {
+	if err := checkWritable(c, output); err != nil {
 		return err
 	}
 	job.options.Subject = subject

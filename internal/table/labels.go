@@ -85,7 +85,7 @@ func mendSpellings(labels []string) error {
 		case counts[label] <= counts[name]/10 || counts[label] == 1 && counts[name] > 1:
 			mended[label] = name
 		default:
-			return hint.Errorf("spell one class one way; give two classes names that differ by more", "the labels %.40q and %.40q may be one class or two", name, label)
+			return errSpelling(name, label)
 		}
 	}
 	for i := 0; i < len(labels) && len(mended) > 0; i++ {
@@ -94,6 +94,23 @@ func mendSpellings(labels []string) error {
 		}
 	}
 	return nil
+}
+
+// CheckSpellings refuses two labels that may be one word, such as "Ada" and "ada".
+func CheckSpellings(labels []string) error {
+	distinct, _ := tally(labels)
+	usual := map[string]string{}
+	for _, label := range distinct {
+		if name, seen := usual[wordOf(label)]; seen {
+			return errSpelling(name, label)
+		}
+		usual[wordOf(label)] = label
+	}
+	return nil
+}
+
+func errSpelling(a, b string) error {
+	return hint.Errorf("spell one class one way; give two classes names that differ by more", "the labels %.40q and %.40q may be one class or two", a, b)
 }
 
 func isFraction(text string) bool {
