@@ -120,12 +120,13 @@ func loadFolder(root string) (*Dataset, error) {
 	return d, table.CheckSpellings(d.Labels)
 }
 
-// PicturesIn lists the pictures under a folder, of which there must be some.
+// PicturesIn lists the pictures under a folder, of which there must be some. One that can't be opened
+// is listed too, so that reading it names the fault.
 func PicturesIn(folder string) ([]string, error) {
 	var paths []string
 	for path, err := range preprocess.Walk(folder) {
-		if err != nil {
-			return nil, err
+		if err != nil && path == folder {
+			return nil, fmt.Errorf("%s: %w", folder, err)
 		}
 		paths = append(paths, path)
 	}

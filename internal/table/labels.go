@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -116,6 +117,15 @@ func errSpelling(a, b string) error {
 func isFraction(text string) bool {
 	value, _, ok := number([]byte(text))
 	return ok && float64(value) != math.Trunc(float64(value))
+}
+
+// noteLoneClasses tells of classes of one row among larger ones: often a typing slip, or the wrong column.
+func (t *Table) noteLoneClasses() {
+	distinct, counts := tally(t.Labels)
+	lone := slices.DeleteFunc(distinct, func(label string) bool { return counts[label] > 1 })
+	if len(lone) > 0 && len(t.Labels) > 3*len(counts) {
+		t.Notes = append(t.Notes, fmt.Sprintf("a single row makes %d of the %d classes, such as %.40q; check their spelling, and that --label names the right column", len(lone), len(counts), lone[0]))
+	}
 }
 
 // checkAreClasses refuses a first column of measurements or row numbers, which nobody meant as the label.

@@ -71,3 +71,10 @@ func TestAPlusSignMakesNoNewClass(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestAClassOfOneRowIsNoted(t *testing.T) {
+	got, err := Read(strings.NewReader(sortedTable("", "W,X,Y")+"oka,1,2\n"), "")
+	if err != nil || len(got.Notes) != 1 || !strings.Contains(got.Notes[0], `1 of the 3 classes, such as "oka"`) {
+		t.Errorf("got %+v, %v", got, err)
+	}
+}

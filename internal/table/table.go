@@ -66,6 +66,7 @@ func Read(r io.Reader, label string) (*Table, error) {
 	if table.Notes = l.notes; label == "" {
 		err = checkAreClasses(table.Labels)
 	}
+	table.noteLoneClasses()
 	return table, err
 }
 
