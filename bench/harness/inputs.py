@@ -108,7 +108,7 @@ class Scenes:
     name: str
     count: int
     size: tuple[int, int]
-    # The longer side at which a peer's detector finds faces as small as facerec's does.
+    # The longer side that facerec shrinks them to for its detector, and so the peers too.
     side: int
     grid: tuple[int, int] = 1, 1
 
@@ -137,12 +137,12 @@ class Scenes:
         path.write_bytes(b"YUV4MPEG2 W%d H%d F30:1 C420jpeg\n" % self.size + b"".join(b"FRAME\n" + p for p in planes))
 
 
-vga = Scenes("vga", 80, (640, 480), 320)
-long_vga = Scenes("long-vga", 240, (640, 480), 320)
-photo = Scenes("photo", 1, (640, 480), 320)
-thumbnails = Scenes("thumbnails", 60, (160, 120), 160)
-large = Scenes("12mp", 2, (4000, 3000), 1120)
-groups = Scenes("groups", 3, (1920, 1080), 960, (5, 4))
+vga = Scenes("vga", 80, (640, 480), 213)
+long_vga = Scenes("long-vga", 240, (640, 480), 213)
+photo = Scenes("photo", 1, (640, 480), 213)
+thumbnails = Scenes("thumbnails", 60, (160, 120), 128)
+large = Scenes("12mp", 2, (4000, 3000), 924)
+groups = Scenes("groups", 3, (1920, 1080), 640, (5, 4))
 
 
 def planes(name: str, size: tuple[int, int], count: int, crop: Callable[[Array, Array], Array] | None = None) -> Made:

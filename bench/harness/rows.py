@@ -128,12 +128,13 @@ def pictures(name: str, work: str, scenes: Scenes) -> list[Row]:
 
 def frames() -> Iterator[list[Row]]:
     def raw(name: str, work: str, command: Command, judged: bool = True, **changes: object) -> list[Row]:
-        vga = inputs.vga if changes else inputs.long_vga
-        peers = [pipeline(runtime, vga, False, input=vga.raw, **changes) for runtime in ("onnxruntime", "openvino")]
+        vga = inputs.vga if changes.keys() - {"side"} else inputs.long_vga
+        peers = [pipeline(runtime, vga, False, input=vga.raw, **{"side": 320} | changes) for runtime in ("onnxruntime", "openvino")]
         return [Row(name, work, process(command, vga.count, input=vga.raw), peers, 2, right(lambda: vga.truth) if judged else None)]
 
     yield raw("raw/ten", "`identify`, raw 640x480 frames", identify())
-    yield raw("raw/crowd", "The same, 100,000 people", identify(gallery=inputs.our_crowd), gallery=inputs.their_crowd)
+    yield raw("raw/equal", "The same, the peer detecting at facerec's size", identify(), side=inputs.vga.side)
+    yield raw("raw/crowd", "Raw frames, 100,000 people", identify(gallery=inputs.our_crowd), gallery=inputs.their_crowd)
     yield raw("raw/liveness", "The same, ten people, with liveness", identify("--liveness"), liveness=inputs.minifasnet)
     yield raw(
         "raw/sface", "`embed` with SFace's graph, raw frames", facerec("embed", "-m", inputs.sface_door), False, embedder=inputs.sface
@@ -156,7 +157,7 @@ def photos() -> Iterator[list[Row]]:
     gallery, n = WORK / "enrolled.db", len(inputs.MEMBERS)
     ours = process(facerec("enroll", "-m", inputs.door, "-g", gallery, "--dir", inputs.members), n, fresh=[gallery, f"{gallery}.key"])
     job = {"detector": inputs.detector, "embedder": inputs.mobilefacenet, "input": inputs.members, "gallery": f"{gallery}.npz"}
-    theirs = Side("ONNX Runtime", peer("faces.enroll", False, runtime="onnxruntime", side=448, **job), n)
+    theirs = Side("ONNX Runtime", peer("faces.enroll", False, runtime="onnxruntime", side=299, **job), n)
     yield [Row("enroll", "`enroll --dir`, 896x592 JPEG", ours, [theirs])]
 
 
