@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"facerec/infer"
+	"facerec/internal/kernel"
 	"facerec/train/fit"
 )
 
@@ -23,7 +24,7 @@ type validation struct {
 // of the five folds as it takes to test some thousands of rows.
 func newValidation(data fit.Data, origin []float32) *validation {
 	const folds, enoughTested = 5, 5000
-	random, byClass := data.Rand(streamFolds), fit.ByClass(data.Y, data.Classes)
+	random, byClass := data.Rand(streamFolds), crowd(data.X, fit.ByClass(data.Y, data.Classes))
 	largest := 0
 	for _, rows := range byClass {
 		largest = max(largest, len(rows))
@@ -35,7 +36,7 @@ func newValidation(data fit.Data, origin []float32) *validation {
 		}
 	}
 	v := &validation{samples: newSamples(data.X, byClass), origin: origin}
-	for _, split := range fit.Folds(v.y, data.Classes, folds, random) {
+	for _, split := range fit.Folds(v.y, len(byClass), folds, random) {
 		if len(split.Test) == 0 || v.tested >= enoughTested {
 			continue
 		}
@@ -46,6 +47,24 @@ func newValidation(data fit.Data, origin []float32) *validation {
 		v.heldOut, v.tested = append(v.heldOut, heldOut), v.tested+len(split.Test)
 	}
 	return v
+}
+
+// mostSearched bounds the classes of a search, whose machines grow with their square.
+const mostSearched = 128
+
+// crowd keeps the classes nearest to the mean sample, which are as hard to tell apart as any.
+func crowd(x fit.Matrix, byClass [][]int) [][]int {
+	if len(byClass) <= mostSearched {
+		return byClass
+	}
+	centre, scratch := kernel.View(1, x.Cols, fit.Mean(x)), make([]float32, x.Cols)
+	distances := slices.Repeat([]float32{math.MaxFloat32}, len(byClass))
+	for class, rows := range byClass {
+		if len(rows) > 1 { // A class of one is never tested.
+			distances[class] = float32(infer.NearestDistance(fit.Mean(x.Gather(rows)), centre, scratch))
+		}
+	}
+	return fit.Pick(byClass, infer.Least(nil, distances, mostSearched))
 }
 
 // losses returns, for each of the ascending costs, a smooth count of the held-out samples that s gets wrong.

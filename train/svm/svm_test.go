@@ -129,6 +129,16 @@ func TestSearchFindsANarrowKernel(t *testing.T) {
 	}
 }
 
+func TestASearchAmongManyClassesIsBounded(t *testing.T) {
+	first, second := halves(blobs(6*(mostSearched+20), 16, mostSearched+20, 0.2))
+	if v := newValidation(first, nil); v.classes() != mostSearched || v.tested != 3*mostSearched {
+		t.Errorf("it tests %d samples of %d classes", v.tested, v.classes())
+	}
+	if got := accuracy(t, train(t, "", first), second); got < 0.99 {
+		t.Errorf("accuracy is %.3f", got)
+	}
+}
+
 func TestSameModelAtAnyThreadCount(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	for _, classes := range []int{2, 4} {
