@@ -124,13 +124,14 @@ func (l *layout) read(buffer []byte, s span) ([]byte, error) {
 	return buffer[:s.size], err
 }
 
-// claim marks a page and its overflow as used. It returns their extent and the page's head.
+// claim marks a page and its overflow as used. It returns their extent and the page's first bytes.
 func (l *layout) claim(id uint64) (span, []byte, error) {
 	if id >= uint64(len(l.used)) {
 		return span{}, nil, l.damaged("it refers to page %d, past its end", id)
 	}
 	offset := int64(id) * pageSize
-	head, err := l.read(nil, span{offset, pageHead})
+	const ahead = 128 // enough for the head, elements and first key of a leaf of blocks
+	head, err := l.read(nil, span{offset, ahead})
 	if err != nil {
 		return span{}, nil, err
 	}
@@ -220,7 +221,19 @@ func (t *tree) node(extent span, head, firstKey []byte, depth int) error {
 	if kind != branchPage && kind != leafPage || count == 0 || pageHead+count*elementSize > extent.size || depth > maxDepth {
 		return broken()
 	}
-	elements, err := t.read(nil, span{extent.offset + pageHead, count * elementSize})
+	if kind == branchPage { // Its keys lie together, where a leaf's lie between large values.
+		var err error
+		if head, err = t.read(nil, span{extent.offset, pageSize}); err != nil {
+			return err
+		}
+	}
+	part := func(start, size int64) ([]byte, error) {
+		if start+size <= int64(len(head)) {
+			return head[start:][:size], nil
+		}
+		return t.read(nil, span{extent.offset + start, size})
+	}
+	elements, err := part(pageHead, count*elementSize)
 	if err != nil {
 		return err
 	}
@@ -237,7 +250,7 @@ func (t *tree) node(extent span, head, firstKey []byte, depth int) error {
 		if keySize == 0 || keySize > maxKeySize || start+keySize+valueSize > extent.size {
 			return broken()
 		}
-		key, err := t.read(nil, span{extent.offset + start, keySize})
+		key, err := part(start, keySize)
 		if err != nil {
 			return err
 		}
