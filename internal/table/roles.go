@@ -112,13 +112,16 @@ func (l *layout) isIdentifier(rows []cells, column int) bool {
 
 func countsRows(rows []cells) bool {
 	const byChance = 20
+	if len(rows) <= byChance {
+		return false
+	}
 	start, _ := strconv.Atoi(string(rows[0].at(0)))
 	for i, row := range rows {
 		if string(row.at(0)) != strconv.Itoa(start+i) {
 			return false
 		}
 	}
-	return len(rows) > byChance
+	return true
 }
 
 func labelColumn(header []string, label string, width int) (int, error) {

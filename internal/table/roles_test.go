@@ -78,3 +78,9 @@ func TestAClassOfOneRowIsNoted(t *testing.T) {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
+
+func TestAHeaderAloneHasNoRoles(t *testing.T) {
+	if _, err := Read(strings.NewReader("1,x\n"), "x"); err == nil || !strings.Contains(err.Error(), "no row") {
+		t.Errorf("got %v", err)
+	}
+}
