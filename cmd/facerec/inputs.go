@@ -10,6 +10,7 @@ import (
 	"golang.org/x/term"
 
 	"facerec/internal/hint"
+	"facerec/internal/pipe"
 	"facerec/preprocess"
 )
 
@@ -62,7 +63,7 @@ func pictures(inputs []string) iter.Seq[picture] {
 }
 
 func picturesOnStdin(yield func(picture) bool) {
-	widenPipe(os.Stdin)
+	pipe.Widen(os.Stdin, 1<<20)
 	stream := preprocess.NewStream(os.Stdin, preprocess.StreamOptions{})
 	for index := 0; ; index++ {
 		encoded, err := stream.Next()

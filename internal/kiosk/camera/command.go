@@ -10,6 +10,7 @@ import (
 
 	"facerec/internal/hint"
 	"facerec/internal/kiosk/private"
+	"facerec/internal/pipe"
 )
 
 func commandSource(line string, options Options) (source, error) {
@@ -44,8 +45,8 @@ func startCommand(ctx context.Context, line string, options Options) (feed, erro
 		stop()
 		return nil, misconfigured{err}
 	}
-	if pipe, ok := stdout.(*os.File); ok {
-		widenPipe(pipe)
+	if file, ok := stdout.(*os.File); ok {
+		pipe.Widen(file, pipeSize)
 	}
 	context.AfterFunc(ctx, func() { _ = stdout.Close() }) // A child that ignores SIGTERM must not hold up the read.
 	f.streamFeed = newStreamFeed(stdout, options)

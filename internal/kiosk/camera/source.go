@@ -10,6 +10,7 @@ import (
 
 	"facerec/internal/hint"
 	"facerec/internal/kiosk/private"
+	"facerec/internal/pipe"
 	"facerec/preprocess"
 )
 
@@ -44,7 +45,7 @@ func parseSource(name string, options Options) (source, error) {
 		if err != nil {
 			return nil, errors.Unwrap(err)
 		}
-		widenPipe(file)
+		pipe.Widen(file, pipeSize)
 		return newStreamFeed(file, options), nil
 	}
 	return source{name: name, connect: connect, recording: info.Mode().IsRegular(), once: true}, nil
@@ -58,10 +59,13 @@ func stdinSource(options Options) (source, error) {
 	if info.Mode()&fs.ModeCharDevice != 0 {
 		return source{}, hint.Errorf(sourceAdvice, "nothing is piped to stdin")
 	}
-	widenPipe(os.Stdin)
+	pipe.Widen(os.Stdin, pipeSize)
 	connect := func(context.Context) (feed, error) { return newStreamFeed(io.NopCloser(os.Stdin), options), nil }
 	return source{name: "stdin", connect: connect, recording: info.Mode().IsRegular(), once: true}, nil
 }
+
+// pipeSize lets a raw frame cross a pipe in one piece, and not in eight.
+const pipeSize = 512 << 10
 
 // streamFeed splits bytes into pictures.
 type streamFeed struct {
