@@ -78,4 +78,6 @@ func materialTable() table {
 	return t
 }
 
-func init() { tables = append(tables, presetTable(), materialTable(), featureTable(), kernelTable(), shapeTable()) }
+func init() {
+	tables = append(tables, presetTable(), materialTable(), featureTable(), kernelTable(), shapeTable())
+}
